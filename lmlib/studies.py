@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from .records import Record
 from .settings import Settings
@@ -12,7 +13,10 @@ CORPUS_NAMES = {"ptb": "PTB", "wikitext-2": "WikiText-2"}
 
 @dataclass
 class Study:
-    """`settings` are those of its baseline on the first seed. `runs` are keyed by (penalty, weight, seed)."""
+    """`settings` are those of its baseline on the first seed. `runs` are keyed by (penalty, weight, seed).
+
+    All the runs of one seed share a precision, so that its pairs are fair. A later seed may have another.
+    """
 
     settings: Settings
     runs: dict[tuple[str, float, int], Record] = field(default_factory=dict)
@@ -49,6 +53,12 @@ class Study:
             if (kind, weight) == (penalty, best) and ("none", 0, seed) in self.runs
         }
 
+    def add_new_seeds(self, other: "Study") -> None:
+        taken = {seed for _, _, seed in self.runs}
+        for (kind, weight, seed), record in other.runs.items():
+            if seed not in taken:
+                self.runs[kind, weight, seed] = record
+
 
 def perplexity_of(record: Record, split: str) -> float:
     return record["scores"][split]["perplexity"]
@@ -67,6 +77,9 @@ def group_studies(records: Iterable[Record]) -> list[Study]:
         for study in studies.values()
         if ("none", 0, SEARCH_SEED) in study.runs and sum(seed == SEARCH_SEED for _, _, seed in study.runs) > 1
     ]
+    for study, other in product(complete, [study for study in studies.values() if study not in complete]):
+        if replace(other.settings, precision=study.settings.precision) == study.settings:
+            study.add_new_seeds(other)
     return sorted(
         complete, key=lambda study: (study.settings.width, study.settings.corpus, -study.settings.train_fraction)
     )

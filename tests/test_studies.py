@@ -33,6 +33,16 @@ def test_runs_that_cannot_be_compared_make_no_study(change):
     assert group_studies([record(**change), record("center", 1), record("center", 2)]) == []
 
 
+def test_a_later_seed_may_have_another_precision_but_a_pair_never_mixes_two():
+    first = (record(precision="float32"), record("center", 1, precision="float32"))
+    second = (record(seed=2, precision="bfloat16"), record("center", 1, seed=2, precision="bfloat16"))
+    mixed = (record(seed=3, precision="float32"), record("center", 1, seed=3, precision="bfloat16"))
+    longer = [record(*arm, seed=4, precision="bfloat16", epochs=20) for arm in [("none", 0), ("center", 1)]]
+    (study,) = group_studies([*second, *mixed, *longer, *first, record("center", 2, precision="bfloat16")])
+    assert study.pairs("center") == {1: first, 2: second}
+    assert list(study.search()) == [0, 1]
+
+
 def test_studies_come_by_size_corpus_and_fraction():
     kinds = [{"preset": "large"}, {"corpus": "wikitext-2"}, {"train_fraction": 0.2, "epochs": 15}, {}]
     records = [record(*arm, precision="float32", **kind) for kind in kinds for arm in [("none", 0), ("center", 1)]]
