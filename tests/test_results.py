@@ -5,6 +5,7 @@ import pytest
 
 from lmlib.grids import read_grid
 from lmlib.records import load_records
+from lmlib.studies import perplexity_of
 
 ROOT = Path(__file__).parent.parent
 EXPERIMENTS = ROOT / "experiments"
@@ -25,3 +26,9 @@ def test_the_readme_and_the_results_page_agree_with_the_records():
 def test_every_record_belongs_to_a_grid(records):
     planned = {settings.run_name() for grid in EXPERIMENTS.glob("*.toml") for settings in read_grid(grid)}
     assert records and records.keys() <= planned
+
+
+def test_a_full_run_of_the_fast_step_lands_within_one_of_the_plain_step(records):
+    plain, fast = (records[settings.run_name()] for settings in read_grid(EXPERIMENTS / "plain-step.toml"))
+    assert plain["settings"] == fast["settings"] | {"step": "plain"} != fast["settings"]
+    assert abs(perplexity_of(fast, "test") - perplexity_of(plain, "test")) < 1
