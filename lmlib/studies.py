@@ -28,8 +28,13 @@ class Study:
         part = corpus if settings.train_fraction == 1 else f"{settings.train_fraction:.0%} of {corpus}"
         named = ("corpus", "preset", "penalty", "weight", "seed", "train_fraction", "precision")
         others = [f"{name} {value}" for name, value in settings.changes().items() if name not in named]
-        precision = [] if settings.precision == "float32" else [settings.precision]
-        return ", ".join([part, settings.preset, *others, *precision])
+        is_named = settings.precision != "float32" and len(set(self.precisions.values())) <= 1
+        return ", ".join([part, settings.preset, *others, *([settings.precision] if is_named else [])])
+
+    @property
+    def precisions(self) -> dict[int, str]:
+        """Each seed's precision, in order of seed."""
+        return dict(sorted((seed, record["settings"]["precision"]) for (_, _, seed), record in self.runs.items()))
 
     def search(self, penalty: str = "center") -> dict[float, Record]:
         """The first seed's runs of this penalty by weight, with the baseline at 0."""
@@ -78,7 +83,8 @@ def group_studies(records: Iterable[Record]) -> list[Study]:
         if ("none", 0, SEARCH_SEED) in study.runs and sum(seed == SEARCH_SEED for _, _, seed in study.runs) > 1
     ]
     for study, other in product(complete, [study for study in studies.values() if study not in complete]):
-        if replace(other.settings, precision=study.settings.precision) == study.settings:
+        is_stated = "auto" not in (study.settings.precision, other.settings.precision)  # auto varies with the processor
+        if is_stated and replace(other.settings, precision=study.settings.precision) == study.settings:
             study.add_new_seeds(other)
     return sorted(
         complete, key=lambda study: (study.settings.width, study.settings.corpus, -study.settings.train_fraction)

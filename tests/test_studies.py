@@ -43,6 +43,21 @@ def test_a_later_seed_may_have_another_precision_but_a_pair_never_mixes_two():
     assert list(study.search()) == [0, 1]
 
 
+@pytest.mark.parametrize(
+    "later, name, precisions",
+    [
+        ("bfloat16", "PTB, small, bfloat16", {1: "bfloat16", 2: "bfloat16"}),
+        ("float32", "PTB, small", {1: "bfloat16", 2: "float32"}),
+        ("auto", "PTB, small, bfloat16", {1: "bfloat16"}),
+    ],
+)
+def test_a_study_is_named_for_a_precision_only_if_every_seed_has_it(later, name, precisions):
+    arms = [("none", 0), ("center", 1)]
+    records = [record(*arm, seed, precision=kind) for arm in arms for seed, kind in [(2, later), (1, "bfloat16")]]
+    (study,) = group_studies(records)
+    assert (study.name, study.precisions) == (name, precisions)
+
+
 def test_studies_come_by_size_corpus_and_fraction():
     kinds = [{"preset": "large"}, {"corpus": "wikitext-2"}, {"train_fraction": 0.2, "epochs": 15}, {}]
     records = [record(*arm, precision="float32", **kind) for kind in kinds for arm in [("none", 0), ("center", 1)]]
