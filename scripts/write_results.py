@@ -21,8 +21,8 @@ validation and test texts are read as one stream, and every token is scored once
 spaced sample of the training text. Minutes are training time on the clock, on a machine that was doing other work:
 [Speed](speed.md) has the benchmark.
 
-A penalty's weight is chosen on the validation text of seed 1. When a search is complete, add its best weight on seeds 2
-and 3 to the grid, beside the baseline's. Widen a search whose best weight is at its edge.
+A penalty's weight is chosen on the validation text of seed 1, and then run on the other seeds. The runs of one seed
+share their initial weights, dropout masks and precision, so compare runs within a seed.
 """
 
 
