@@ -22,7 +22,8 @@ spaced sample of the training text. Minutes are training time on the clock, on a
 [Speed](speed.md) has the benchmark.
 
 A penalty's weight is chosen on the validation text of seed 1, and then run on the other seeds. The runs of one seed
-share their initial weights, dropout masks and precision, so compare runs within a seed.
+share their initial weights, dropout masks and precision, so compare runs within a seed. A search on the fifth is
+widened until its best weight is not at an edge. On all of PTB the best is the smallest that was tried above 0.
 """
 
 
