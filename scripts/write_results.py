@@ -35,10 +35,8 @@ def headline(records: list[Record]) -> str:
                 means = [statistics.mean(perplexity_of(pair[side], "test") for pair in pairs) for side in (0, 1)]
                 rows.append([study.name, f"{penalty}, λ = {study.best_weight(penalty):g}", len(pairs), *means])
     table = Table(["Corpus and model", "Penalty", "Seeds", "Test perplexity without", "With"], rows)
-    caveat = (
-        "One seed cannot tell a small gain from luck. [Results](docs/results.md) has each run's command and hardware."
-    )
-    return f"{table.markdown()}\n\n{caveat}"
+    note = "Each figure is a mean over its row's seeds. [Results](docs/results.md) has each run's command and hardware."
+    return f"{table.markdown()}\n\n{note}"
 
 
 def grid_section(path: Path, records: dict[str, Record]) -> str:
