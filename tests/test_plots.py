@@ -75,3 +75,9 @@ def test_live_curves_follow_a_real_run(tmp_path, monkeypatch):
     picture = [value for value in shown if not isinstance(value, dict)][-1]
     assert len(picture.axes[0].lines[0].get_xdata()) == len(live.runs["toy"]) >= 2
     assert shown[-1]["text/plain"].startswith("toy: step 2 of 2")
+
+
+def test_equal_values_are_separate_dots_within_their_row():
+    points = plots.dots({"a": [5, 5, 5, 5]}, "x").axes[0].lines[0].get_xydata()
+    assert len({tuple(point) for point in points}) == 4
+    assert all(x == 5 and abs(y) < 0.5 for x, y in points)

@@ -98,12 +98,13 @@ def clouds(panels: Mapping[str, Mapping[str, Any]], x: str, y: str) -> Picture:
 
 def dots(groups: Mapping[str, Sequence[float]], x: str) -> Picture:
     """Every value as a point, a row for each group, with a tick at its mean and a line at zero."""
-    picture = Picture(f"{x}, a point for each seed", 8, 1.1 + 0.4 * len(groups))
+    picture = Picture(f"{x}, a point for each seed", 8, 1.1 + 0.55 * len(groups))
     ax = picture.subplots()
     for row, values in enumerate(groups.values()):
-        ax.plot(values, [row] * len(values), "o", color=BLUE, alpha=0.8)
+        heights = np.linspace(row - 0.4, row + 0.4, len(values) + 2)[1:-1]  # so that equal values all show
+        ax.plot(values, heights, "o", color=BLUE, alpha=0.8)
         if len(values) > 1:
-            ax.plot(np.mean(values), row, "|", color=INK, markersize=16)
+            ax.plot(np.mean(values), row, "|", color=INK, markersize=24)
     ax.axvline(0, color=GREY, linewidth=1)
     ax.set_yticks(range(len(groups)), list(groups))
     ax.set(xlabel=x, ylim=(len(groups) - 0.4, -0.6))
