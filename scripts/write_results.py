@@ -24,6 +24,7 @@ spaced sample of the training text. Minutes are training time on the clock, on a
 A penalty's weight is chosen on the validation text of seed 1, and then run on the other seeds. The runs of one seed
 share their initial weights, dropout masks and precision, so compare runs within a seed. A search on the fifth is
 widened until its best weight is not at an edge. On all of PTB the best is the smallest that was tried above 0.
+Shrinkage on all of PTB, and center loss on WikiText-2, have no search of their own and borrow that weight.
 """
 
 
@@ -35,7 +36,10 @@ def headline(records: list[Record]) -> str:
                 means = [statistics.mean(perplexity_of(pair[side], "test") for pair in pairs) for side in (0, 1)]
                 rows.append([study.name, f"{penalty}, λ = {study.best_weight(penalty):g}", len(pairs), *means])
     table = Table(["Corpus and model", "Penalty", "Seeds", "Test perplexity without", "With"], rows)
-    note = "Each figure is a mean over its row's seeds. [Results](docs/results.md) has each run's command and hardware."
+    note = (
+        "Each figure is a mean over its row's seeds. One seed cannot tell a small difference from luck.\n"
+        "[Results](docs/results.md) has each run's command and hardware."
+    )
     return f"{table.markdown()}\n\n{note}"
 
 
