@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from .records import Record
 from .studies import SEARCH_SEED, Study, group_studies, perplexity_of
@@ -71,7 +72,8 @@ def has_tuned_dropout(study: Study, records: Sequence[Record]) -> bool:
 def studies_by_kind(records: Sequence[Record]) -> dict[str, list[Study]]:
     """Studies of one recipe and one kind of baseline can be read together, and others cannot."""
     kinds: dict[str, list[Study]] = {}
-    for study in sorted(group_studies(records), key=lambda study: study.settings.train_fraction):
+    order = attrgetter("settings.architecture", "settings.corpus", "settings.train_fraction")
+    for study in sorted(group_studies(records), key=order):
         recipe = "The quick recipe" if study.settings.preset == "quick" else "The post's recipe"
         baseline = "dropout tuned" if has_tuned_dropout(study, records) else "dropout not tuned"
         kinds.setdefault(f"{recipe}, {baseline}", []).append(study)
