@@ -4,7 +4,15 @@ import re
 from pathlib import Path
 
 from lmlib import plots
-from lmlib.experiments.effects import all_effects, dropout_search, effect, has_tuned_dropout, studies_by_kind
+from lmlib.experiments.effects import (
+    Arm,
+    all_comparisons,
+    all_effects,
+    dropout_search,
+    effect,
+    has_tuned_dropout,
+    studies_by_kind,
+)
 from lmlib.experiments.grids import read_grid
 from lmlib.experiments.records import Record, load_records
 from lmlib.experiments.studies import perplexity_of
@@ -24,29 +32,37 @@ spaced sample of the training text. Minutes are training time on the clock, on a
 [Speed](speed.md) has the benchmark.
 
 Settings are chosen on the validation text of seed 1, and then run on other seeds. Each grid's file states its search
-and, where it has one, the rule for its verdict. The runs of one seed share their initial weights, dropout masks and
-precision, so compare runs within a seed. In the post's recipe on all of PTB, the best weight is the smallest that was
-tried above 0, and shrinkage there, and center loss on WikiText-2, borrow it.
+and, where it has one, the rule for its verdict. Within a study, the runs of one seed share their initial weights,
+dropout masks and precision, so compare runs within a seed. In the post's recipe on all of PTB, the best weight is the
+smallest that was tried above 0, and that recipe's shrinkage there, and its center loss on WikiText-2, borrow it. The
+Transformer's is the smallest too: every weight was worse than none on validation.
 
 ## Effects
 
 Each is the mean of the seeds' paired changes in test perplexity, in percent, with Student's 95% interval. Seed 1
 chose the settings, so it is left out wherever there are three others. An interval covers the luck of training, and not
-that of the choice of test text.
+that of the choice of test text. The last column gives each model the temperature that is best on its validation text.
 """
 EFFECT = "Change in test perplexity, % (95% interval)"
 
 
+def effect_row(label: str, before: Arm, after: Arm) -> list[object]:
+    change, tempered = effect(before, after, percent=True), "not recorded"
+    if all("diagnostics" in record for record in (*before.values(), *after.values())):
+        tempered = str(effect(before, after, lambda record: record["diagnostics"]["tempered_test"], percent=True))
+    return [label, ", ".join(map(str, change.by_seed)), change, change.verdict, tempered]
+
+
 def effects_section(records: list[Record]) -> str:
     parts = []
-    for kind, effects in all_effects(records).items():
-        rows = [[label, ", ".join(map(str, each.by_seed)), each, each.verdict] for label, each in effects.items()]
-        parts.append(Table([kind, "Seeds", EFFECT, "Verdict"], rows).markdown())
+    for kind, comparisons in all_comparisons(records).items():
+        rows = [effect_row(label, *arms) for label, arms in comparisons.items()]
+        parts.append(Table([kind, "Seeds", EFFECT, "Verdict", "With both tempered"], rows).markdown())
     return "\n\n".join(parts) + "\n"
 
 
 def headline(records: list[Record]) -> str:
-    """Center loss on a fifth of PTB and on all of it, against the best baseline that each recipe has."""
+    """Center loss on a fifth of PTB and on whole corpora, against the best baseline that each recipe has."""
     rows = []
     for kind, studies in studies_by_kind(records).items():
         for study in studies:

@@ -80,14 +80,22 @@ def studies_by_kind(records: Sequence[Record]) -> dict[str, list[Study]]:
     return dict(sorted(kinds.items()))
 
 
-def all_effects(records: Sequence[Record]) -> dict[str, dict[str, Effect]]:
-    """For each kind of study: every penalty's effect on test perplexity, in percent, at its best weight."""
+def all_comparisons(records: Sequence[Record]) -> dict[str, dict[str, tuple[Arm, Arm]]]:
+    """For each kind of study: the baseline's arm beside each penalty's, at its best weight."""
     return {
         kind: {
-            f"{study.title}: {penalty}": effect(study.arm("none"), study.arm(penalty), percent=True)
+            f"{study.title}: {penalty}": (study.arm("none"), study.arm(penalty))
             for study in studies
             for penalty in ("center", "shrinkage", "angle")
             if study.best_weight(penalty)
         }
         for kind, studies in studies_by_kind(records).items()
+    }
+
+
+def all_effects(records: Sequence[Record]) -> dict[str, dict[str, Effect]]:
+    """What each of those penalties did to test perplexity, in percent."""
+    return {
+        kind: {label: effect(*arms, percent=True) for label, arms in comparisons.items()}
+        for kind, comparisons in all_comparisons(records).items()
     }
