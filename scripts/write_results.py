@@ -8,6 +8,7 @@ from lmlib.experiments.effects import (
     Arm,
     all_comparisons,
     all_effects,
+    diagnostic,
     dropout_search,
     effect,
     has_tuned_dropout,
@@ -49,7 +50,7 @@ EFFECT = "Change in test perplexity, % (95% interval)"
 def effect_row(label: str, before: Arm, after: Arm) -> list[object]:
     change, tempered = effect(before, after, percent=True), "not recorded"
     if all("diagnostics" in record for record in (*before.values(), *after.values())):
-        tempered = str(effect(before, after, lambda record: record["diagnostics"]["tempered_test"], percent=True))
+        tempered = str(effect(before, after, diagnostic("tempered_test"), percent=True))
     return [label, ", ".join(map(str, change.by_seed)), change, change.verdict, tempered]
 
 

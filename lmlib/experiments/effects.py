@@ -46,6 +46,11 @@ def on_test(record: Record) -> float:
     return perplexity_of(record, "test")
 
 
+def diagnostic(name: str) -> Callable[[Record], float]:
+    """A measure that reads one of a record's diagnostics, such as "tempered_test"."""
+    return lambda record: record["diagnostics"][name]
+
+
 def effect(before: Arm, after: Arm, measure: Callable[[Record], float] = on_test, percent: bool = False) -> Effect:
     """The seed that chose the settings may favour them, so it is left out if there are enough others."""
     seeds = before.keys() & after.keys()

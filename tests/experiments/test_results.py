@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from lmlib import Settings
-from lmlib.experiments.effects import effect, has_tuned_dropout
+from lmlib.experiments.effects import diagnostic, effect, has_tuned_dropout
 from lmlib.experiments.grids import read_grid
 from lmlib.experiments.records import load_records, train_command
 from lmlib.experiments.studies import find_study, group_studies, perplexity_of
@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 EXPERIMENTS = ROOT / "experiments"
 POST = {"preset": "small", "epochs": 15}
 QUICK = {"preset": "quick", "epochs": 10, "validation_tokens": 10_000}
-TEMPERED = {"measure": lambda record: record["diagnostics"]["tempered_test"]}
+TEMPERED = {"measure": diagnostic("tempered_test")}
 
 
 @pytest.fixture(scope="module")
@@ -73,9 +73,7 @@ def test_a_temperature_takes_part_of_the_gain_on_a_fifth_and_none_on_the_whole(s
 
 def test_the_control_that_clusters_most_gains_least(study):
     fifth, penalties = study(QUICK, 0.35), ["angle", "center", "shrinkage"]
-    angles = [
-        gain(fifth, p, measure=lambda record: record["diagnostics"]["angle_without_lean"]).mean for p in penalties
-    ]
+    angles = [gain(fifth, p, measure=diagnostic("angle_without_lean")).mean for p in penalties]
     gains = [gain(fifth, penalty).mean for penalty in penalties]
     assert angles == sorted(angles) and gains == sorted(gains, reverse=True)
     assert effect(fifth.arm("shrinkage"), fifth.arm("center")).verdict == "cannot tell"
@@ -115,7 +113,7 @@ def test_the_transformer_gets_shorter_features_and_no_gain(study):
     transformer = study(QUICK, 0.35, architecture="transformer", layers=2)
     search = [perplexity_of(record, "valid") for record in transformer.search().values()]
     assert search == sorted(search)
-    assert gain(transformer, measure=lambda record: record["diagnostics"]["feature_length"]).interval[1] < 0
+    assert gain(transformer, measure=diagnostic("feature_length")).interval[1] < 0
     assert (gain(transformer).verdict, gain(transformer, **TEMPERED).verdict) == ("cannot tell", "does harm")
 
 
