@@ -7,7 +7,6 @@ from .metrics import cross_entropy, effective_vocabulary, perplexity
 from .models.counting import AddK, KneserNey
 from .models.recurrent import GRULanguageModel, LSTMLanguageModel
 from .models.transformer import TransformerLanguageModel
-from .old_names import old_attribute as __getattr__  # noqa: F401
 from .penalties import AngleLoss, NormalizedCenterLoss, PlainCenterLoss, ShrinkageLoss
 from .scoring.evaluation import Score, evaluate, log_probs
 from .scoring.generation import generate, sampling_distribution, temper

@@ -138,7 +138,7 @@ def test_a_corpus_that_has_no_use_is_noted(cli, command):
 
 @pytest.mark.parametrize("allocate", [lambda: torch.empty(2**58), lambda: bytes(2**62)], ids=["torch", "python"])
 def test_running_out_of_memory_gets_one_line(cli, monkeypatch, allocate):
-    monkeypatch.setattr("lmlib.cli.train", lambda **_: allocate())
+    monkeypatch.setattr("lmlib.cli.training.train", lambda **_: allocate())
     status, _, err = cli("train")
     assert status == 1 and err.startswith("lmlib: error: out of memory") and len(err.splitlines()) == 1
 

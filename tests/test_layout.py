@@ -7,8 +7,8 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "lmlib"
 ORDER = [
-    *("old_names", "hardware", "metrics", "penalties", "data", "scoring", "models", "training", "loading"),
-    *("experiments", "plots", "widgets", "exercises", "slider_benchmark", "cli", "__main__"),
+    *("course", "hardware", "metrics", "penalties", "data", "scoring", "models", "training", "loading"),
+    *("experiments", "plots", "widgets", "exercises", "cli", "__main__"),
 ]
 MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path

@@ -1,12 +1,7 @@
 """What release 0.1 offered, and the runs that it saved. fixtures/make_released.py wrote both down."""
 
-import importlib
-import inspect
 import json
 import shutil
-import subprocess
-import sys
-from functools import reduce
 from pathlib import Path
 
 import pytest
@@ -21,32 +16,6 @@ RELEASED = json.loads((FIXTURES / "released.json").read_bytes())
 class Deeper(lmlib.LSTMLanguageModel):
     def __init__(self, vocab, width, dropout, layers=3):
         super().__init__(vocab, width, dropout, layers)
-
-
-@pytest.mark.parametrize("module", RELEASED["modules"])
-def test_every_name_is_at_its_old_path_and_takes_its_old_arguments(module):
-    for name, arguments in RELEASED["modules"][module].items():
-        value, old = reduce(getattr, name.split("."), importlib.import_module(module)), arguments.split()
-        if old:
-            parameters = inspect.signature(value).parameters
-            positional = [each for each in old if parameters[each].kind is parameters[each].POSITIONAL_OR_KEYWORD]
-            assert list(parameters)[: len(positional)] == positional, name
-            for new in parameters.keys() - set(old):
-                assert parameters[new].default is not inspect.Parameter.empty, f"{name} now needs {new}"
-
-
-def test_an_old_path_is_the_same_module_and_costs_nothing_until_it_is_used():
-    program = """
-import sys, lmlib
-assert not {"lmlib.sweep", "lmlib.experiments.sweep", "lmlib.training.single_step", "matplotlib"} & set(sys.modules)
-assert lmlib.corpus is lmlib.data.corpus and lmlib.corpus.__spec__.name == "lmlib.data.corpus"
-import lmlib.trainer
-from lmlib.model import LSTMLanguageModel
-from lmlib.training import train
-assert lmlib.trainer is lmlib.training.trainer and (LSTMLanguageModel, train) == (lmlib.LSTMLanguageModel, lmlib.train)
-assert not hasattr(lmlib, "nothing")
-"""
-    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 @pytest.fixture

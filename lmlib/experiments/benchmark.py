@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from ..data.corpus import load_corpus
 from ..data.vocabulary import Vocabulary
 from ..hardware import choose_device
-from ..models.neural import NeuralModel, State
+from ..models.neural import Network, State
 from ..scoring.evaluation import evaluate
 from ..training.progress import describe_environment
 from ..training.sampled import SampledForward
@@ -88,7 +88,7 @@ def describe_benchmark(result: dict[str, Any]) -> str:
     ])  # fmt: skip
 
 
-class OrdinaryModel(NeuralModel):
+class OrdinaryModel(Network):
     """The usual word-level language model, from stock modules."""
 
     def __init__(self, vocab: Vocabulary, width: int, dropout: float, layers: int = 2) -> None:

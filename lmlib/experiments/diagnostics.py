@@ -9,14 +9,14 @@ from torch import Tensor
 from ..data.batching import to_columns
 from ..data.corpus import Corpus
 from ..metrics import target_log_probs, to_perplexity
-from ..models.neural import TiedModel
+from ..models.neural import TiedNetwork
 from ..scoring.model import evaluating
 
 COMMON = 20  # a word with fewer features than this has no mean direction worth the name
 ROUGH_TOKENS = 4000
 
 
-def diagnose(model: TiedModel, corpus: Corpus) -> dict[str, float | None]:
+def diagnose(model: TiedNetwork, corpus: Corpus) -> dict[str, float | None]:
     """All but `tempered_test` is measured on the validation text, which also chooses the temperature."""
     h = features_of(model, corpus.valid)
     temperature = best_temperature(model, h, corpus.valid)
@@ -30,7 +30,7 @@ def diagnose(model: TiedModel, corpus: Corpus) -> dict[str, float | None]:
     }
 
 
-def features_of(model: TiedModel, ids: Tensor) -> Tensor:
+def features_of(model: TiedNetwork, ids: Tensor) -> Tensor:
     """(N, D), on the CPU: the feature from which each of `ids` is predicted."""
     inputs, _ = to_columns(ids.to(model.decoder_bias.device), 1, model.vocab.eos)
     blocks, state = [], None
@@ -50,7 +50,7 @@ def mean_angle(h: Tensor, ids: Tensor) -> float | None:
     return angles[is_common].mean().item() if is_common.any() else None
 
 
-def best_temperature(model: TiedModel, h: Tensor, ids: Tensor) -> float:
+def best_temperature(model: TiedNetwork, h: Tensor, ids: Tensor) -> float:
     """Newton's method on β = 1 / temperature: several steps on a sample of the tokens, and a last one on all."""
     beta, rough = 1.0, max(len(ids) // ROUGH_TOKENS, 1)
     for stride in [rough] * 5 + [1]:
@@ -66,12 +66,12 @@ def best_temperature(model: TiedModel, h: Tensor, ids: Tensor) -> float:
     return 1 / beta
 
 
-def tempered_perplexity(model: TiedModel, h: Tensor, ids: Tensor, temperature: float) -> float:
+def tempered_perplexity(model: TiedNetwork, h: Tensor, ids: Tensor, temperature: float) -> float:
     total = sum(target_log_probs(z / temperature, targets).sum().item() for z, targets in _logits(model, h, ids))
     return to_perplexity(-total / len(ids))
 
 
-def _logits(model: TiedModel, h: Tensor, ids: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+def _logits(model: TiedNetwork, h: Tensor, ids: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
     embedding, bias, size = model.embedding.weight.detach(), model.decoder_bias.detach(), model.steps_at_once(4)
     for block, targets in zip(h.to(bias.device).split(size), ids.to(bias.device).split(size), strict=True):
         yield F.linear(block, embedding, bias), targets

@@ -16,7 +16,7 @@ State = Any  # what a model carries from block to block: None, a tensor, or list
 MAX_STEPS = 65_535  # cuDNN's recurrent layers refuse a longer sequence
 
 
-class NeuralModel(nn.Module, LanguageModel):
+class Network(nn.Module, LanguageModel):
     """A module whose `forward` takes ids and a state to logits, features and the next state."""
 
     def predict(self, inputs: Tensor, state: State) -> tuple[Tensor, State]:
@@ -27,7 +27,7 @@ class NeuralModel(nn.Module, LanguageModel):
         return min(super().steps_at_once(columns), MAX_STEPS)
 
 
-class TiedModel(NeuralModel):
+class TiedNetwork(Network):
     """embedding → a subclass's layers → features h → dropout → a decoder that reuses the embedding"""
 
     def __init__(self, vocab: Vocabulary, width: int, dropout: float, layers: Iterable[nn.Module]) -> None:

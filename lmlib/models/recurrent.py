@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from ..data.vocabulary import Vocabulary
-from .neural import State, TiedModel
+from .neural import State, TiedNetwork
 
 
-class LSTMLanguageModel(TiedModel):
+class LSTMLanguageModel(TiedNetwork):
     """Its state is one (2, columns, width) tensor a layer: the last output h, and the memory m."""
 
     def __init__(self, vocab: Vocabulary, width: int = 200, dropout: float = 0.2, layers: int = 2) -> None:
@@ -22,7 +22,7 @@ class LSTMLanguageModel(TiedModel):
         return vectors, next_state
 
 
-class GRULanguageModel(TiedModel):
+class GRULanguageModel(TiedNetwork):
     """A GRU has no separate memory, so its state is one (1, columns, width) tensor a layer: the last output."""
 
     def __init__(self, vocab: Vocabulary, width: int = 200, dropout: float = 0.2, layers: int = 2) -> None:

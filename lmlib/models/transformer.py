@@ -12,13 +12,13 @@ from torch import Tensor, nn
 
 from ..data.vocabulary import Vocabulary
 from .dropout import Dropout
-from .neural import State, TiedModel
+from .neural import State, TiedNetwork
 
 CONTEXT = 64  # how many words a layer attends to, the current one included
 HEADS = 4
 
 
-class TransformerLanguageModel(TiedModel):
+class TransformerLanguageModel(TiedNetwork):
     """Its state is one (steps, columns, 2 × width) tensor a layer: the keys and values of the latest words."""
 
     def __init__(self, vocab: Vocabulary, width: int = 200, dropout: float = 0.2, layers: int = 2) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from torch import Tensor
 
-from ..models.protocol import map_state
+from ..models.architectures import map_state
 from .randomness import random_state, set_random_state
 from .runs import CHECKPOINT, HISTORY, WEIGHTS, History, Run
 from .state import TrainingState

@@ -13,13 +13,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..hardware import has_native_bfloat16
-from ..models.neural import State, TiedModel
+from ..models.neural import State, TiedNetwork
 
 
 class FastForward:
     """With `dtype` bfloat16 the matrix products use it, while weights, updates, penalty and loss stay in float32."""
 
-    def __init__(self, model: TiedModel, dtype: torch.dtype) -> None:
+    def __init__(self, model: TiedNetwork, dtype: torch.dtype) -> None:
         self.model, self.dtype = model, dtype
         self.is_mixed = dtype != model.embedding.weight.dtype
         self.scores = torch.empty(0, dtype=dtype)

@@ -15,7 +15,7 @@ from ..data.pieces import PieceVocabulary
 from ..data.vocabulary import Vocabulary
 from ..hardware import choose_device
 from ..models import SHIPPED
-from ..models.protocol import ARCHITECTURES, takes_layers
+from ..models.architectures import ARCHITECTURES, takes_layers
 from . import checkpoints, runs
 from .progress import ProgressBar
 from .runs import Run, open_run

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..hardware import choose_precision
+from ..models.architectures import ARCHITECTURES
 from ..models.neural import State
-from ..models.protocol import ARCHITECTURES
 from ..penalties import AngleLoss, NormalizedCenterLoss, PlainCenterLoss, ShrinkageLoss
 from .settings import Settings
 

@@ -19,7 +19,7 @@ from ..data.pieces import vocabulary_from_json
 from ..data.vocabulary import Vocabulary
 from ..hardware import choose_device
 from ..models import SHIPPED, SHIPPED_FOLDER
-from ..models.protocol import ARCHITECTURES, build_model
+from ..models.architectures import ARCHITECTURES, build_network
 from .settings import Settings
 from .storage import PARTIAL, damaged, read_json, read_tensors, write_json
 
@@ -102,7 +102,7 @@ class Run:
         weights, _ = read_tensors(self.folder / WEIGHTS, needs_checksum=self.vocabulary_sha256 is not None)
         settings = self.settings
         shape = settings.width, settings.dropout, settings.layers, settings.num_steps
-        model = build_model(architecture, self.vocab, *shape)
+        model = build_network(architecture, self.vocab, *shape)
         try:
             model.load_state_dict(weights)
         except RuntimeError as error:

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..models.neural import State, TiedModel
+from ..models.neural import State, TiedNetwork
 from .fast import computing_in, rows_of
 
 
@@ -17,7 +17,13 @@ class SampledForward:
     """`counts` are the words' frequencies, and about `samples` words are drawn beside a block's own targets."""
 
     def __init__(
-        self, model: TiedModel, counts: Tensor, samples: int, generator: torch.Generator, is_fast: bool, precision: str
+        self,
+        model: TiedNetwork,
+        counts: Tensor,
+        samples: int,
+        generator: torch.Generator,
+        is_fast: bool,
+        precision: str,
     ) -> None:
         self.model, self.generator, self.dtype = model, generator, getattr(torch, precision)
         popularity = counts**0.75  # flatter than the frequencies, so that rare words get their turn

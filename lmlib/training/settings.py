@@ -12,7 +12,7 @@ from operator import ge, gt, le, lt
 from pathlib import PurePath
 from typing import Any
 
-from ..models.protocol import ARCHITECTURES
+from ..models.architectures import ARCHITECTURES
 
 POST: dict[str, Any] = {"layers": 2, "optimizer": "sgd", "samples": 0, "initial_bias": "zero"}  # the post's recipe
 QUICK: dict[str, Any] = {"layers": 1, "optimizer": "adamw", "samples": 500, "initial_bias": "unigram"}

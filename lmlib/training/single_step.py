@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from ..models.neural import State, TiedModel
-from ..models.protocol import map_state
+from ..models.architectures import map_state
+from ..models.neural import State, TiedNetwork
 from .fast import FastForward
 from .parts import apply_penalty, plain_forward
 
@@ -50,7 +50,7 @@ class FastStep(Step, FastForward):  # type: ignore[misc]
     """The same, with the gradients of fast.py."""
 
     def __init__(
-        self, model: TiedModel, penalty: nn.Module | None, weight: float, clip: float, dtype: torch.dtype
+        self, model: TiedNetwork, penalty: nn.Module | None, weight: float, clip: float, dtype: torch.dtype
     ) -> None:
         Step.__init__(self, model, penalty, weight, clip)
         FastForward.__init__(self, model, dtype)

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from ..data.batching import training_blocks
 from ..data.corpus import Corpus
 from ..hardware import describe
-from ..models.neural import State, TiedModel
-from ..models.protocol import ARCHITECTURES, build_model, check_protocol
+from ..models.architectures import ARCHITECTURES, build_network, check_protocol
+from ..models.neural import State, TiedNetwork
 from . import parts
 from .fast import FastForward, shorten_step
 from .randomness import own_random_numbers, seed_for
@@ -40,8 +40,8 @@ class TrainingState:
         torch.manual_seed(settings.seed)
         architecture = architecture or parts.named_architecture(settings)
         shape = settings.width, settings.dropout, settings.layers, settings.num_steps
-        self.model = build_model(architecture, corpus.vocab, *shape)
-        if settings.initial_bias == "unigram" and isinstance(self.model, TiedModel):
+        self.model = build_network(architecture, corpus.vocab, *shape)
+        if settings.initial_bias == "unigram" and isinstance(self.model, TiedNetwork):
             self.model.decoder_bias.data = (counts / counts.sum()).log()
         self.model.to(device)
         with torch.random.fork_rng(devices=[]):  # so that runs of one seed share their dropout masks, penalty or not

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from torch import Tensor
 
+from ..models.architectures import map_state
 from ..models.neural import State
-from ..models.protocol import map_state
 from ..scoring.evaluation import evaluate
 from . import checkpoints
 from .state import TrainingState

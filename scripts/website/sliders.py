@@ -16,8 +16,8 @@ from nbformat import NotebookNode
 from PIL import Image
 
 from lmlib.plots.tables import NO_MATH
-from lmlib.slider_benchmark import SLIDERS, positions
 from lmlib.widgets.explorer import Explorer, FigureExplorer
+from scripts.measure_sliders import SLIDERS, positions
 
 from .pictures import picture_html
 

@@ -8,7 +8,7 @@ import torch
 import lmlib
 from lmlib.cli import main
 from lmlib.experiments.grids import read_grid
-from lmlib.models.protocol import ARCHITECTURES
+from lmlib.models.architectures import ARCHITECTURES
 from lmlib.models.transformer import CONTEXT
 
 pytestmark = pytest.mark.parametrize("architecture", ARCHITECTURES)

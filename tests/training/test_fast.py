@@ -8,7 +8,7 @@ from torch import nn
 
 import lmlib
 from lmlib.data.batching import training_blocks
-from lmlib.models.protocol import ARCHITECTURES
+from lmlib.models.architectures import ARCHITECTURES
 from lmlib.training.single_step import FastStep, Step
 
 WIDTH = 8

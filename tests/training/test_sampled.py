@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 
 import lmlib
-from lmlib.models.protocol import ARCHITECTURES
+from lmlib.models.architectures import ARCHITECTURES
 from lmlib.training.parts import plain_forward
 from lmlib.training.sampled import SampledForward
 from lmlib.training.settings import PENALTIES

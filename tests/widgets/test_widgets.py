@@ -13,10 +13,10 @@ import torch
 from PIL import Image
 
 import lmlib
-from lmlib import slider_benchmark as benchmark
 from lmlib import widgets
 from lmlib.widgets.explorer import FigureExplorer
 from lmlib.widgets.flatness import FAVOURITE, PTB, SHAPES, SIZES, TOP_K, ZIPF
+from scripts import measure_sliders as benchmark
 
 WITH_FRAMES = {name for name in widgets.__all__ if not getattr(widgets, name).needs_kernel}
 

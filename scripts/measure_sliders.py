@@ -9,10 +9,10 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from .data.corpus import load_corpus
-from .hardware import describe
-from .loading import load_model
-from .widgets import (
+from lmlib.data.corpus import load_corpus
+from lmlib.hardware import describe
+from lmlib.loading import load_model
+from lmlib.widgets import (
     Batching,
     Clusters,
     ContextCurves,
@@ -25,8 +25,8 @@ from .widgets import (
     TokenProbabilities,
     Truncation,
 )
-from .widgets.explorer import Explorer
-from .widgets.flatness import SHAPES
+from lmlib.widgets.explorer import Explorer
+from lmlib.widgets.flatness import SHAPES
 
 SLIDERS = (ipywidgets.IntSlider, ipywidgets.FloatSlider, ipywidgets.FloatLogSlider, ipywidgets.SelectionSlider)
 
@@ -96,3 +96,7 @@ def describe_widgets(result: dict[str, Any]) -> str:
     ]
     heading = "Kernel time to redraw, on {hardware} (threads: {threads})".format(**result["environment"])
     return "\n".join([heading, f"{'':34}{'moves':>6}{'median ms':>11}{'worst ms':>10}", *rows])
+
+
+if __name__ == "__main__":
+    print(describe_widgets(benchmark_widgets(30)))

@@ -1,4 +1,4 @@
-"""What a trainable model must do, and how it is told when it does not. docs/library.md has an example."""
+"""What a trainable model must do, and how it is told when it does not. docs/training.md has an example."""
 
 import inspect
 import warnings
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ..data.vocabulary import Vocabulary
 from ..scoring.model import LanguageModel, evaluating
-from .neural import NeuralModel, State
+from .neural import Network, State
 from .recurrent import GRULanguageModel, LSTMLanguageModel
 from .transformer import TransformerLanguageModel
 
@@ -18,7 +18,7 @@ ARCHITECTURES = {"lstm": LSTMLanguageModel, "gru": GRULanguageModel, "transforme
 USUAL_LAYERS = 2
 
 
-class OwnModel(NeuralModel):
+class OwnNetwork(Network):
     """What a plain module gains. It is scored in blocks as long as it was trained on, since it may take no longer."""
 
     trained_steps: int
@@ -27,7 +27,7 @@ class OwnModel(NeuralModel):
         return min(super().steps_at_once(columns), self.trained_steps)
 
 
-def build_model(
+def build_network(
     architecture: type[nn.Module], vocab: Vocabulary, width: int, dropout: float, layers: int, num_steps: int
 ) -> Any:
     """An instance of the class, which the one evaluator can score."""
@@ -42,7 +42,7 @@ def build_model(
     except TypeError as error:
         raise ValueError(f"{architecture.__name__} must be built from (vocab, width, dropout): {error}") from None
     if not issubclass(architecture, LanguageModel):
-        architecture = type(architecture.__name__, (architecture, OwnModel), {"trained_steps": num_steps})
+        architecture = type(architecture.__name__, (architecture, OwnNetwork), {"trained_steps": num_steps})
     model = architecture(vocab, width, dropout, **options)
     model.vocab = vocab  # type: ignore[assignment]
     return model
