@@ -3,6 +3,7 @@
 import hashlib
 import os
 import warnings
+import zipfile
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from .files import as_saved_on_unix, read_text, user_path
 
 SPLITS = ("train", "valid", "test")
-TIMEOUT_SECONDS = 30
+TIMEOUT_SECONDS, RETRIES = 20, 2
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Source:
     url: str
     tokens: tuple[int, int, int]
     sha256: tuple[str, str, str]
+    archive: tuple[str, str] | None = None  # a second address, of a zip of the same files, and its SHA-256
 
 
 SOURCES = {
@@ -42,15 +44,17 @@ SOURCES = {
             "f0737ed31fc1329026e95cb8b98e19c2a182c39c240ab909dc31abf2f8af58e8",
             "d790b833ef8cf03a90db7bf1271b7520b83c45ce07ba3c1a9699df81e239eca0",
         ),
+        (
+            "https://wikitext.smerity.com/wikitext-2-v1.zip",
+            "92675f1d63015c1c8b51f1656a52d5bdbc33aafa60cc47a218a66e7ee817488c",
+        ),
     ),
 }
 
 
 def read_split(name: str, split: str) -> str:
-    if path := _in_data_folder(name, split):
+    if path := _on_disk(name, split):
         return read_text(path)
-    if _is_cached(name, split):
-        return read_text(cache_folder(name) / f"{split}.txt")
     if _is_packaged(name):
         import treebank
 
@@ -58,12 +62,12 @@ def read_split(name: str, split: str) -> str:
         if _is_original(text, name, split):
             return text
         warnings.warn(f"the treebank package's {split} text is not the original: downloading that", stacklevel=2)
-    return read_text(_fetch(name, split))
+    return read_text(_download(name, split))
 
 
 def is_available(name: str) -> bool:
     """Whether the corpus loads without a download."""
-    return _is_packaged(name) or all(_in_data_folder(name, split) or _is_cached(name, split) for split in SPLITS)
+    return _is_packaged(name) or all(_on_disk(name, split) for split in SPLITS)
 
 
 def checksum(text: str) -> str:
@@ -77,45 +81,52 @@ def cache_folder(name: str) -> Path:
     return pooch.os_cache("lmlib") / name
 
 
-def _in_data_folder(name: str, split: str) -> Path | None:
+def _on_disk(name: str, split: str) -> Path | None:
     folder = os.environ.get("LMLIB_DATA")
-    path = user_path(folder or "") / name / f"{split}.txt"
-    return path if folder and path.is_file() else None
+    if folder and (own := user_path(folder) / name / f"{split}.txt").is_file():
+        return own
+    cached = cache_folder(name) / f"{split}.txt"
+    if cached.is_file() and _is_original(cached.read_text(encoding="utf-8", errors="replace"), name, split):
+        return cached
+    return None
 
 
 def _is_packaged(name: str) -> bool:
     return name == "ptb" and find_spec("treebank") is not None
 
 
-def _is_cached(name: str, split: str) -> bool:
-    path = cache_folder(name) / f"{split}.txt"
-    return path.is_file() and _is_original(path.read_bytes().decode(errors="replace"), name, split)
-
-
 def _is_original(text: str, name: str, split: str) -> bool:
     return checksum(text) == SOURCES[name].sha256[SPLITS.index(split)]
 
 
-def _fetch(name: str, split: str) -> str:
-    """pooch downloads to a temporary file, and moves it into the cache only if its checksum is right."""
+def _download(name: str, split: str) -> Path:
+    source, path = SOURCES[name], cache_folder(name) / f"{split}.txt"
+    addresses = [(source.url.format(split=split), source.sha256[SPLITS.index(split)], path)]
+    if source.archive:
+        addresses.append((*source.archive, path.with_name("archive.zip")))
+    faults = [f"{path} is not the original."] if path.exists() else []
+    for url, sha256, target in addresses:
+        try:
+            _fetch(url, sha256, target)
+            if target.suffix == ".zip":
+                _unpack(target)
+            return path
+        except (OSError, ValueError) as error:
+            faults.append(f"From {url}: {error}.")
+    advice = f"Put train.txt, valid.txt and test.txt in {path.parent}, or in $LMLIB_DATA/{name}"
+    raise ValueError("\n".join([f"could not download {name}.", *faults, advice]))
+
+
+def _fetch(url: str, sha256: str, path: Path) -> None:
+    """pooch downloads to a temporary file, and moves it to `path` only if its checksum is right."""
     import pooch
 
-    source, folder = SOURCES[name], cache_folder(name)
-    url, digest = source.url.format(split=split), source.sha256[SPLITS.index(split)]
-    downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)
-    try:
-        return pooch.retrieve(url, f"sha256:{digest}", f"{split}.txt", folder, downloader=downloader)
-    except (OSError, ValueError) as error:
-        ignored = f" The {split}.txt in the cache is not the original." if (folder / f"{split}.txt").exists() else ""
-        raise ValueError(
-            f"could not download {url} ({_cause(error)}).{ignored} Put train.txt, valid.txt and test.txt in {folder}, "
-            f"or in a folder named {name} inside the one that LMLIB_DATA names"
-        ) from error
+    files = pooch.Pooch(path.parent, "", {path.name: sha256}, urls={path.name: url}, retry_if_failed=RETRIES)
+    files.fetch(path.name, downloader=pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS))
 
 
-def _cause(error: Exception) -> str:
-    if (response := getattr(error, "response", None)) is not None:
-        return f"the server answered {response.status_code}"
-    if type(error) is ValueError:
-        return "its checksum is wrong"
-    return getattr(error, "strerror", None) or "the connection failed or stalled"
+def _unpack(archive: Path) -> None:
+    with zipfile.ZipFile(archive) as files:
+        for split in SPLITS:
+            archive.with_name(f"{split}.txt").write_bytes(files.read(f"wikitext-2/wiki.{split}.tokens"))
+    archive.unlink()
