@@ -1,4 +1,5 @@
 import json
+import platform
 
 import pytest
 import torch
@@ -26,7 +27,8 @@ def machine(monkeypatch):
     ("gpus", "mps", "asked", "chosen"),
     [
         (2, True, "auto", "cuda"),
-        (0, True, "auto", "mps"),
+        (0, True, "auto", "cpu"),
+        (0, True, "mps", "mps"),
         (0, False, "auto", "cpu"),
         (2, True, "cpu", "cpu"),
         (2, False, "cuda:1", "cuda:1"),
@@ -35,6 +37,27 @@ def machine(monkeypatch):
 def test_device_choice(machine, gpus, mps, asked, chosen):
     machine(gpus, mps)
     assert hardware.choose_device(asked) == torch.device(chosen)
+
+
+@pytest.mark.parametrize(
+    ("gpus", "mps", "width", "chosen"),
+    [
+        (0, True, 200, "cpu"),
+        (0, True, 511, "cpu"),
+        (0, True, 512, "mps"),
+        (0, False, 1500, "cpu"),
+        (1, False, 8, "cuda"),
+    ],
+)
+def test_auto_takes_a_macs_gpu_only_for_a_wide_model(machine, gpus, mps, width, chosen):
+    machine(gpus, mps)
+    assert hardware.choose_device(width=width) == torch.device(chosen)
+
+
+def test_the_environment_can_name_a_macs_gpu_for_any_model(machine, monkeypatch):
+    machine(0, True)
+    monkeypatch.setenv("LMLIB_DEVICE", "mps")
+    assert hardware.choose_device(width=8) == torch.device("mps")
 
 
 def test_a_card_that_cannot_run_is_passed_over_with_a_note_or_refused_if_named(machine):
@@ -89,9 +112,19 @@ def test_bfloat16_needs_the_fast_step():
 def test_emulated_bfloat16_is_not_native(monkeypatch, feature, onednn, native):
     if not torch.backends.mkldnn.is_available():
         pytest.skip("this PyTorch has no oneDNN")
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {feature: True})
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {feature: True}, raising=False)
     monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: onednn)
     assert hardware.has_native_bfloat16.__wrapped__() is native
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_a_torch_that_lists_no_capabilities_is_still_asked_and_described(monkeypatch, native):
+    monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native, raising=False)
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: True, raising=False)
+    assert hardware.has_native_bfloat16.__wrapped__() is native
+    assert hardware.describe(torch.device("cpu"))["hardware"] == platform.machine()
 
 
 def test_the_description_is_plain_json():

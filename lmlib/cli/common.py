@@ -15,7 +15,7 @@ def add_command(commands: Any, name: str, run: Callable[..., int | None], about:
 
 def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--device", default="auto", help="auto (LMLIB_DEVICE, else a GPU, else the CPU), cpu, mps or cuda"
+        "--device", default="auto", help="auto (LMLIB_DEVICE, else a GPU if it helps), cpu, mps or cuda"
     )
 
 
