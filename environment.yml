@@ -5,22 +5,22 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12  # unpinned, the solver falls back to an older torch
-  - pytorch>=2.11
+  - pytorch>=2.10
   - filelock
   - numpy>=2
   - pooch
   - psutil
   - regex
   - safetensors
+  - scipy
   - tokenizers
   - tqdm
   # The notebooks
   - anywidget
-  - ipywidgets>=8.1
+  - ipywidgets>=7.7
   - jupyterlab>=4
   - matplotlib-base>=3.9
   - pillow
-  - scipy
   # Running them as tests
   - nbval
   - pytest

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from . import scoring, training
+from . import lab, scoring, training
 from .common import note
 
 
@@ -51,6 +51,7 @@ def build_parser() -> Parser:
     parser = Parser(prog="lmlib", description="Train, score and sample language models.")
     parser.add_argument("--version", action="version", version=version("lmlib"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    lab.add_commands(commands)
     training.add_commands(commands)
     scoring.add_commands(commands)
     return parser
