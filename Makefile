@@ -1,16 +1,19 @@
-# Every target builds .venv and installs what it needs. docs/install.md gives the same steps without make.
+# Most targets build .venv and install what they need. docs/install.md gives the same steps without make.
 #   EXTRAS=transformers   more extras of pyproject.toml, with commas between them
 #   TORCH_INDEX=URL       where to get torch, such as PyTorch's index of CPU builds
-#   ARGS="..."            passed on to JupyterLab or pytest
+#   ARGS="..."            passed on to JupyterLab, pytest or a check
 PYTHON ?= python3
+CONDA ?= micromamba
+COLAB ?= build/colab
 BIN := .venv/bin
+NOTEBOOKS := $(sort $(wildcard notebooks/[0-9][0-9]_*.ipynb))
 comma := ,
 installed = .venv/installed-$(1)$(if $(EXTRAS),$(comma)$(EXTRAS))
 
-.PHONY: lab test lint notebooks results site
+.PHONY: lab test lint notebooks set-up-cells results site colab-check gpu-check
 
 lab: $(call installed,notebooks)
-	. $(BIN)/activate && jupyter lab --ServerApp.root_dir=. $(ARGS) notebooks/01_cross_entropy_to_perplexity.ipynb
+	. $(BIN)/activate && jupyter lab --ServerApp.root_dir=. --LabApp.default_url=/lab/tree/$(firstword $(NOTEBOOKS)) $(ARGS)
 
 test: $(call installed,test)
 	. $(BIN)/activate && pytest $(ARGS)
@@ -21,13 +24,27 @@ lint: $(call installed,lint)
 	$(BIN)/mypy
 
 notebooks: $(call installed,notebooks)
-	. $(BIN)/activate && python scripts/refresh_notebooks.py notebooks/*.ipynb
+	. $(BIN)/activate && python scripts/refresh_notebooks.py $(NOTEBOOKS)
+
+set-up-cells: $(call installed,notebooks)
+	$(BIN)/python scripts/refresh_notebooks.py --no-run $(NOTEBOOKS)
 
 results: $(call installed,notebooks)
 	$(BIN)/python scripts/write_results.py
 
 site: $(call installed,site)
 	$(BIN)/python -m scripts.website
+
+colab-check: $(COLAB)/built
+	PATH="$(abspath $(COLAB))/bin:$$PATH" python -m scripts.check_colab $(ARGS)
+
+# It installs nothing, so that it needs no network. Without .venv, it takes the Python that is active.
+gpu-check:
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m scripts.check_gpu $(ARGS)
+
+$(COLAB)/built: colab.yml
+	$(CONDA) env create --yes --prefix "$(abspath $(COLAB))" --file colab.yml
+	@touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("lmlib needs Python 3.11 or later: add PYTHON=python3.12, say" if sys.version_info < (3, 11) else 0)'

@@ -1,0 +1,38 @@
+# Colab's versions, from github.com/googlecolab/backend-info (October 2026), for `make colab-check`.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.13
+  - pytorch-cpu=2.10  # Kaggle's, and the oldest that lmlib allows. Colab has 2.11
+  - numpy=2.1.3
+  - pip
+  - pip:
+      - anywidget==0.9.21
+      - filelock==4.2.4
+      - huggingface_hub==1.33.0
+      - ipykernel==6.17.1
+      - ipython==7.34.0
+      - ipywidgets==7.7.1
+      - jupyter_client==7.4.9
+      - jupyter_core==5.9.1
+      - jupyter_server==2.20.0
+      - jupyterlab_widgets==3.0.17
+      - matplotlib==3.10.0
+      - matplotlib-inline==0.2.2
+      - nbclient==0.10.4
+      - nbformat==5.11.1
+      - notebook==6.5.7
+      - pillow==11.3.0
+      - pooch==1.9.0
+      - psutil==5.9.5
+      - pytest==8.4.2
+      - regex==2025.11.3
+      - requests==2.32.4
+      - safetensors==0.8.0
+      - scipy==1.16.3
+      - tokenizers==0.23.3
+      - tqdm==4.67.3
+      - traitlets==5.7.1
+      - transformers==5.21.0
+      - widgetsnbextension==3.6.10
