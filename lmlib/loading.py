@@ -11,7 +11,7 @@ from .models.counting import AddK, CountingModel, KneserNey
 from .models.huggingface import load_transformer
 from .scoring.comparing import Comparison, compare_passages
 from .scoring.model import LanguageModel, check_model
-from .scoring.passages import held_out, read_passage, suggest_lines
+from .scoring.passages import held_out, read_passage
 from .scoring.windows import SlidingWindow, windowed
 from .training.runs import Run, open_run
 
@@ -47,7 +47,7 @@ def compare(
     *,
     corpus: str | Path | None = None,
     split: str = "test",
-    lines: bool = False,
+    lines: bool | None = None,
     context: int | None = None,
     stride: int | None = None,
     encoding: str = "utf-8",
@@ -78,6 +78,4 @@ def compare(
             passages[name] = held_out(model.vocab, corpus or "ptb", split, encoding)
         else:
             passages[name] = read_passage(model.vocab, text, lines)
-            if not lines:
-                suggest_lines(passages[name])
     return compare_passages(readers, passages, progress)

@@ -53,7 +53,7 @@ def test_json_is_one_strict_object(cli, options, perplexity, tokens, unknown):
     status, out, _ = cli(f"evaluate {options} --corpus own --json")
     expected = {"perplexity": perplexity, "cross_entropy": math.log(perplexity), "tokens": tokens, "unknown": unknown}
     result = json.loads(out, parse_constant=pytest.fail)
-    assert (status, list(result)) == (0, [*expected, "bytes", "bits_per_byte", "context", "stride"])
+    assert (status, list(result)) == (0, ["known_perplexity", *expected, "bytes", "bits_per_byte", "context", "stride"])
     assert {name: result[name] for name in expected} == approx(expected)
 
 

@@ -1,5 +1,6 @@
 """`lmlib evaluate`, `compare` and `generate`."""
 
+from argparse import BooleanOptionalAction
 from typing import Any
 
 from ..data.corpus import Corpus, load_corpus
@@ -22,7 +23,7 @@ def run_evaluate(
     split: str | None,
     text: str | None,
     as_json: bool,
-    lines: bool = False,
+    lines: bool | None = None,
     context: int | None = None,
     stride: int | None = None,
     **source: Any,
@@ -34,7 +35,7 @@ def run_evaluate(
         run = find_run(model)
         encoding = run.settings.encoding if run and source["corpus"] is None else source["encoding"]
         passage = held_out(loaded.vocab, corpus.name, split or "test", encoding)
-    elif next(loaded.vocab.tokens(content), None) is None:
+    elif next(loaded.vocab.tokens(content, lines=False), None) is None:
         raise ValueError(f"{text} has no words to score")
     score = evaluate(loaded, content or passage, lines=lines, context=context, stride=stride, progress=True)
     print(to_json(score.report()) if as_json else describe_score(score))
@@ -109,7 +110,7 @@ def add_commands(commands: Any) -> None:
         scored = subparser.add_mutually_exclusive_group()
         scored.add_argument("--split", choices=("valid", "test"), help="default test")
         scored.add_argument("--text", metavar="FILE", help="a file of ordinary text")
-        subparser.add_argument("--lines", action="store_true", help="each line of it is a sentence or paragraph")
+        subparser.add_argument("--lines", action=BooleanOptionalAction, help="whether each line is a sentence or verse")
         subparser.add_argument("--context", type=int, metavar="N", help="read in windows of this many tokens")
         subparser.add_argument("--stride", type=int, metavar="N", help="from window to window (default: half of one)")
         subparser.add_argument("--json", dest="as_json", action="store_true", help="print one JSON object")

@@ -4,7 +4,7 @@ import hashlib
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from itertools import count
 from pathlib import Path
 
@@ -14,9 +14,10 @@ import torch
 from torch import Tensor
 
 from .files import as_saved_on_unix, read_text, user_path
+from .lines import has_meant_line_breaks
 from .pieces import PieceVocabulary, learn_pieces
 from .sources import SOURCES, SPLITS, checksum, read_split
-from .text import EOS, UNK, clean, tokenize
+from .text import EOS, UNK, clean, tokenize, tokenize_lines
 from .vocabulary import Vocabulary
 
 DEFAULT_CAP = 10_000  # of the vocabulary of a single file
@@ -32,6 +33,9 @@ class Corpus:
     train: Tensor
     valid: Tensor
     test: Tensor
+    _: KW_ONLY
+    lines: bool | None = None  # of one file that was cut into words: whether each line ended in an <eos>
+    written: dict[str, str] = field(default_factory=dict)  # the text of "valid" and "test", where the ids spell one
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{len(getattr(self, split)):,} {split}" for split in SPLITS)
@@ -46,33 +50,49 @@ class Corpus:
         return digest.hexdigest()
 
 
+@dataclass(frozen=True)
+class CorpusText:
+    """A corpus as it was read, not yet cut into tokens: the `texts` of its three files, or of its only one."""
+
+    name: str
+    texts: list[str]
+
+    def splits(self) -> list[str]:
+        """One file is divided at the first space after 80% and 90% of its characters."""
+        if len(self.texts) > 1:
+            return [as_saved_on_unix(text) for text in self.texts]
+        text, cuts = as_saved_on_unix(self.texts[0]), []
+        for start in (len(text) * 8 // 10, len(text) * 9 // 10):
+            space = regex.search(r"\s", text[start : start + 50])  # some languages have none
+            cuts.append(start + (space.start() if space else 0))
+        return [text[: cuts[0]], text[cuts[0] : cuts[1]], text[cuts[1] :]]
+
+
 def load_corpus(
-    name: str | Path,
+    name: str | Path | CorpusText,
     max_vocabulary: int | None = None,
     encoding: str = "utf-8",
     vocab: Vocabulary | None = None,
     tokens: str = "words",
+    lines: bool | None = None,
 ) -> Corpus:
     """Load "ptb", "wikitext-2", a folder of train, valid and test files, or one file of ordinary text.
 
-    Files in a folder are already cut into tokens by spaces, and <eos> follows each line. One file is cut by lmlib.
+    Files in a folder are already cut into tokens by spaces, and <eos> follows each line. One file is cut by lmlib,
+    and `lines` says whether each of its lines gets an <eos>; None leaves that to the look of the text.
     Given a model's `vocab`, the text is read as that model reads, and no vocabulary is built.
     With `tokens="pieces"`, the vocabulary is byte-level BPE, and the files' very bytes are spelled in it.
     """
-    if max_vocabulary is not None and max_vocabulary < 3:
-        raise ValueError(f"max_vocabulary must be at least 3, not {max_vocabulary}")
+    if max_vocabulary is not None and (not isinstance(max_vocabulary, int) or max_vocabulary < 3):
+        raise ValueError(f"max_vocabulary must be a whole number of at least 3, not {max_vocabulary!r}")
     if tokens not in ("words", "pieces"):
         raise ValueError(f"tokens must be words or pieces, not {tokens!r}")
-    name = _existing(name)
+    source = name if isinstance(name, CorpusText) else read_corpus(name, encoding)
     if isinstance(vocab, PieceVocabulary) or (vocab is None and tokens == "pieces"):
-        return _in_pieces(name, max_vocabulary, encoding, vocab)
-    if name in SOURCES:
-        (words, streams), conventions = _standard(name), SOURCES[name].conventions
-    elif Path(name).is_dir():
-        words, streams, conventions = _folder(Path(name), encoding)
-    else:
-        return _one_file(Path(name), max_vocabulary, encoding, vocab)
-    return _encode(name, words, streams, vocab or _vocabulary(words, streams[0], conventions, max_vocabulary))
+        return _in_pieces(source, max_vocabulary, vocab)
+    if len(source.texts) == 1:
+        return _one_file(source, max_vocabulary, vocab, lines)
+    return _three_files(source, max_vocabulary, vocab)
 
 
 def locate(name: str | Path, folder: Path = Path()) -> str:
@@ -83,69 +103,58 @@ def locate(name: str | Path, folder: Path = Path()) -> str:
     return str(path)
 
 
-def _existing(name: str | Path) -> str:
-    found = locate(name)
-    if not str(name) or not (found in SOURCES or Path(found).exists()):
+def read_corpus(name: str | Path, encoding: str = "utf-8") -> CorpusText:
+    if (found := locate(name)) in SOURCES:
+        return CorpusText(found, [read_split(found, split) for split in SPLITS])
+    if not str(name) or not (path := Path(found)).exists():
         raise ValueError(f"there is no corpus {str(name)!r}: give {', '.join(SOURCES)}, a folder or a text file")
-    return found
+    files = [_find_split(path, split) for split in SPLITS] if path.is_dir() else [path]
+    return CorpusText(found, [read_text(file, encoding) for file in files])
 
 
-def split_text(name: str | Path, split: str, encoding: str = "utf-8") -> str:
-    """One split as it was written. A single file is cut at the first space after 80% and 90% of its characters."""
-    name = _existing(name)
-    if name in SOURCES:
-        return as_saved_on_unix(read_split(name, split))
-    if Path(name).is_dir():
-        return as_saved_on_unix(read_text(_find_split(Path(name), split), encoding))
-    text = as_saved_on_unix(read_text(name, encoding))
-    cuts = []
-    for start in (len(text) * 8 // 10, len(text) * 9 // 10):
-        space = regex.search(r"\s", text[start : start + 50])  # some languages have none
-        cuts.append(start + (space.start() if space else 0))
-    return {"train": text[: cuts[0]], "valid": text[cuts[0] : cuts[1]], "test": text[cuts[1] :]}[split]
-
-
-def _in_pieces(name: str, cap: int | None, encoding: str, vocab: PieceVocabulary | None) -> Corpus:
-    texts = [split_text(name, split, encoding) for split in SPLITS]
+def _in_pieces(source: CorpusText, cap: int | None, vocab: PieceVocabulary | None) -> Corpus:
+    texts = source.splits()
     vocab = vocab or learn_pieces(texts[0], cap)
-    streams = [vocab.encode_exactly(text) for text in texts]
-    if Path(name).is_file():
-        _check_length(Path(name), sum(map(len, streams)), "pieces")
-    return Corpus(name, vocab, *streams)
+    train, valid, test = map(vocab.encode_exactly, texts)
+    if len(source.texts) == 1:
+        _check_length(source.name, len(train) + len(valid) + len(test), "pieces")
+    return Corpus(source.name, vocab, train, valid, test, written={"valid": texts[1], "test": texts[2]})
 
 
-def _check_length(path: Path, length: int, what: str) -> None:
-    if length < MIN_TOKENS:
-        raise ValueError(
-            f"{path} is too short to train on: it has {length:,} tokens ({what}), and needs at least {MIN_TOKENS:,}"
-        )
-
-
-def _standard(name: str) -> tuple[list[str], list[np.ndarray]]:
-    words, streams = _number(_lines(read_split(name, split)) for split in SPLITS)
-    if (found := tuple(map(len, streams))) != (expected := SOURCES[name].tokens):
+def _three_files(source: CorpusText, cap: int | None, vocab: Vocabulary | None) -> Corpus:
+    name, texts = source.name, source.splits()
+    original = SOURCES.get(name) or next((s for s in SOURCES.values() if s.sha256[0] == checksum(texts[0])), None)
+    words, streams = _number(_lines(text if original else clean(text)) for text in texts)
+    if name in SOURCES and (found := tuple(map(len, streams))) != (expected := SOURCES[name].tokens):
         message = f"this {name} has {found} tokens and the original {expected}: scores will not be comparable"
         warnings.warn(message, stacklevel=3)
-    return words, streams
+    vocab = vocab or _vocabulary(words, streams[0], original.conventions if original else "spaces", cap)
+    return Corpus(name, vocab, *_encode(words, streams, vocab), written={"valid": texts[1], "test": texts[2]})
 
 
-def _folder(folder: Path, encoding: str) -> tuple[list[str], list[np.ndarray], str]:
-    texts = [read_text(path, encoding) for path in [_find_split(folder, split) for split in SPLITS]]
-    original = next((source for source in SOURCES.values() if source.sha256[0] == checksum(texts[0])), None)
-    words, streams = _number(_lines(text if original else clean(text)) for text in texts)
-    return words, streams, original.conventions if original else "spaces"
+def _one_file(source: CorpusText, cap: int | None, vocab: Vocabulary | None, lines: bool | None) -> Corpus:
+    (text,) = source.texts
+    by_line = has_meant_line_breaks(text) if lines is None else lines
 
+    def cut(tokens: Iterable[str]) -> tuple[list[str], list[np.ndarray]]:
+        words, (ids,) = _number([tokens])
+        return words, np.split(ids, [len(ids) * 8 // 10, len(ids) * 9 // 10])
 
-def _one_file(path: Path, cap: int | None, encoding: str, vocab: Vocabulary | None) -> Corpus:
-    text = read_text(path, encoding)
-    words, (ids,) = _number([vocab.tokens(text) if vocab else tokenize(text, "plain")])
-    _check_length(path, len(ids), "words between spaces, and punctuation")
-    streams = np.split(ids, [len(ids) * 8 // 10, len(ids) * 9 // 10])
+    words, streams = cut((tokenize_lines if by_line else tokenize)(text, "plain", ()))
     # Words seen once become <unk>, so that the model learns how often to expect a word that it has not seen.
-    vocab = vocab or _vocabulary(words, streams[0], "plain", cap or DEFAULT_CAP, min_count=2)
-    if len(vocab) < 3:
-        raise ValueError(f"{path} is too short to train on: no word occurs twice in its training part")
-    return _encode(str(path), words, streams, vocab)
+    own = _vocabulary(words, streams[0], "plain", len(vocab) if vocab else cap or DEFAULT_CAP, min_count=2)
+    if vocab and (vocab != own or vocab.conventions != "plain"):  # one that was built from this file reads it as then
+        words, streams = cut(vocab.tokens(text, lines=by_line))
+    _check_length(source.name, sum(map(len, streams)), "words between spaces, and punctuation")
+    if vocab is None or lines is None:  # a stored run gives both, and goes on whatever its text is like
+        uncapped = vocab or _vocabulary(words, streams[0], "plain", None, min_count=2)  # a cap asks for unknown words
+        uncapped.check_mostly_known(torch.cat(_encode(words, streams, uncapped)), text)
+    return Corpus(source.name, vocab or own, *_encode(words, streams, vocab or own), lines=by_line)
+
+
+def _check_length(name: str, length: int, what: str) -> None:
+    if length < MIN_TOKENS:
+        raise ValueError(f"{name} is too short to train on: it has {length} tokens ({what}), and needs {MIN_TOKENS:,}")
 
 
 def _find_split(folder: Path, split: str) -> Path:
@@ -158,7 +167,7 @@ def _find_split(folder: Path, split: str) -> Path:
 
 
 def _lines(text: str) -> Iterator[str]:
-    for line in regex.finditer(r"[^\n]*\n|[^\n]+", text.removeprefix("\ufeff")):
+    for line in regex.finditer(r"[^\n]*\n|[^\n]+", text):
         yield from line[0].split()
         yield EOS
 
@@ -181,7 +190,8 @@ def _vocabulary(
     return Vocabulary(kept + [mark for mark in (EOS, UNK) if mark not in kept], conventions)
 
 
-def _encode(name: str, words: list[str], streams: list[np.ndarray], vocab: Vocabulary) -> Corpus:
+def _encode(words: list[str], streams: list[np.ndarray], vocab: Vocabulary) -> tuple[Tensor, Tensor, Tensor]:
     """Exchange the provisional ids for the vocabulary's."""
     final_ids = vocab.encode(words).numpy()
-    return Corpus(name, vocab, *(torch.from_numpy(final_ids[stream]) for stream in streams))
+    train, valid, test = (torch.from_numpy(final_ids[stream]) for stream in streams)
+    return train, valid, test

@@ -27,7 +27,7 @@ class PieceVocabulary(Vocabulary):
     def as_json(self) -> dict[str, Any]:
         return {"conventions": "pieces", "tokenizer": self.tokenizer.to_str(), "eos": self.eos}
 
-    def tokens(self, text: str, finished: bool = True, lines: bool = False) -> Iterator[str]:
+    def tokens(self, text: str, finished: bool = True, lines: bool | None = None) -> Iterator[str]:
         return iter(self.decode(self.encode_exactly(as_saved_on_unix(text))))
 
     def encode(self, words: Iterable[str]) -> Tensor:

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator
-from itertools import pairwise
 
 import regex
 
@@ -62,15 +61,6 @@ def tokenize_lines(text: str, conventions: str, known: Container[str]) -> Iterat
             yield from tokenize(line[0], conventions, known)
         elif words or conventions == "wikitext":  # the only corpus whose blank lines count
             yield from (*words, EOS)
-
-
-def has_meant_line_breaks(text: str) -> bool:
-    """Whether lines mostly end by choice, and not because the next word would not fit, as in wrapped prose."""
-    lines = clean(text).split("\n")
-    width = max(map(len, lines))
-    breaks = [(line, after.split()[0]) for line, after in pairwise(lines) if line.strip() and after.strip()]
-    meant = sum(len(line) + len(word) < 0.75 * width for line, word in breaks)
-    return meant > len(breaks) / 2 or (bool(breaks) and not regex.search(r"\p{Sentence_Terminal}", text))
 
 
 _FLAG = r"\p{Regional_Indicator}{1,2}"  # \X would find these too, but in quadratic time

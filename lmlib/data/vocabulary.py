@@ -1,6 +1,7 @@
 """The two-way map between words and ids."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .lines import has_meant_line_breaks
 from .text import CONVENTIONS, EOS, UNK, tokenize, tokenize_lines
 
 
@@ -41,12 +43,17 @@ class Vocabulary:
     def as_json(self) -> dict[str, Any]:
         return {"conventions": self.conventions, "words": self.words}
 
-    def tokenize(self, text: str, finished: bool = True) -> list[str]:
-        """Ordinary text as the corpus would have written it. A prompt is not `finished`, so it gets no last <eos>."""
-        return list(self.tokens(text, finished))
+    def tokenize(self, text: str, finished: bool = True, lines: bool | None = None) -> list[str]:
+        """Ordinary text as the corpus would have written it. A prompt is not `finished`, so it gets no last <eos>.
 
-    def tokens(self, text: str, finished: bool = True, lines: bool = False) -> Iterator[str]:
-        """The same, one at a time. With `lines`, every line break is an <eos>."""
+        With `lines`, every line break is an <eos>. None leaves that to the look of the text.
+        """
+        return list(self.tokens(text, finished, lines))
+
+    def tokens(self, text: str, finished: bool = True, lines: bool | None = None) -> Iterator[str]:
+        """The same, one at a time."""
+        if lines is None:
+            lines = finished and has_meant_line_breaks(text)
         text = text.lower() if self.is_lower_case else text
         if lines:
             return tokenize_lines(text, self.conventions, self.ids)
@@ -60,6 +67,21 @@ class Vocabulary:
 
     def decode(self, ids: Tensor) -> list[str]:
         return [self.words[index] for index in ids.tolist()]
+
+    def check_mostly_known(self, ids: Tensor, text: str) -> None:
+        """Refuse the `ids` of a text that is mostly unknown. Punctuation does not count, nor an <unk> in the text."""
+        unknown = np.count_nonzero(ids.numpy() == self.unk) - text.count(UNK)
+        if unknown > 0 and unknown > (known := self._is_word[ids.numpy()].sum()):
+            raise ValueError(
+                f"{unknown / (unknown + known):.0%} of the text's words are unknown to the model, so a perplexity "
+                "would mean nothing. A model of pieces can spell them: train with --tokens pieces, or use "
+                "hf:openai-community/gpt2"
+            )
+
+    @cached_property
+    def _is_word(self) -> np.ndarray:
+        is_word = np.array([any(map(str.isalnum, word)) for word in self.words])
+        return is_word & ~np.isin(np.arange(len(self)), [self.eos, self.unk])
 
     def adopt(self, ids: Tensor, source: "Vocabulary") -> Tensor:
         """A text that is in the ids of `source`, in this vocabulary's."""

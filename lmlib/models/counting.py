@@ -52,7 +52,7 @@ class CountingModel(LanguageModel):
                 # P(w) ← share(context, w) + leftover(context) · P(w)
                 mixed = np.where(gram < 0, 0, level.share[gram]) + level.leftover[context] * probs
                 probs = np.where(context < 0, probs, mixed)
-            yield torch.from_numpy(probs[lead:]).log()
+            yield torch.from_numpy(probs[lead:, None]).log()
 
     def predict(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         read = inputs if state is None else torch.cat([state, inputs])

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from .evaluation import Score, scored_blocks, summarize
+from .evaluation import Score, score_passage, summarize
 from .model import LanguageModel
 from .passages import Passage
 
@@ -68,7 +67,7 @@ def compare_passages(
     models: Mapping[str, LanguageModel], passages: Mapping[str, Passage], progress: bool = False
 ) -> Comparison:
     """Each model has its own reading of the one text."""
-    log_probs = {name: torch.cat(list(scored_blocks(models[name], passages[name], 1, progress))) for name in models}
+    log_probs = {name: score_passage(models[name], passages[name], progress=progress) for name in models}
     scores = {name: summarize(models[name], passages[name], [log_probs[name]]) for name in models}
     return rank(scores, passages, log_probs)
 

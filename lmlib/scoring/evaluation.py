@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import torch
@@ -11,7 +12,7 @@ from tqdm import tqdm
 
 from ..metrics import to_perplexity
 from .model import LanguageModel, check_model
-from .passages import Passage, read_passage, suggest_lines
+from .passages import Passage, read_passage
 from .windows import SlidingWindow, windowed
 
 QUIET_SECONDS = 2  # a shorter job shows no progress
@@ -26,6 +27,7 @@ class Score:
     flaw: str | None = field(default=None, compare=False)  # why it has no bits per byte
     context: int | None = field(default=None, compare=False)  # None if the text was read as one stream
     stride: int | None = field(default=None, compare=False)
+    known_perplexity: float | None = field(default=None, compare=False)  # of the tokens that were not <unk>, if any
 
     @property
     def perplexity(self) -> float:
@@ -49,12 +51,14 @@ class Score:
     def report(self) -> dict[str, float | None]:
         """`as_dict`, and how the text was read."""
         reading = {"context": self.context, "stride": self.stride}
-        return {**self.as_dict(), "bytes": self.bytes, "bits_per_byte": self.bits_per_byte(), **reading}
+        size = {"bytes": self.bytes, "bits_per_byte": self.bits_per_byte()}
+        return {"known_perplexity": self.known_perplexity, **self.as_dict(), **size, **reading}
 
 
-def log_probs(model: LanguageModel, text: str | Tensor) -> Tensor:
+def log_probs(model: LanguageModel, text: str | Tensor, lines: bool | None = None) -> Tensor:
     """The natural log-probability of each token, in order. `text` is ordinary text, or a 1-D tensor of ids."""
-    return torch.cat(list(model.score(to_ids(model, text))))
+    check_model(model)
+    return score_passage(model, read_passage(model.vocab, text, lines))
 
 
 def evaluate(
@@ -62,7 +66,7 @@ def evaluate(
     text: str | Tensor | Passage,
     columns: int = 1,
     *,
-    lines: bool = False,
+    lines: bool | None = None,
     context: int | None = None,
     stride: int | None = None,
     progress: bool = False,
@@ -70,29 +74,32 @@ def evaluate(
     """Score every token once. More `columns` are quicker, but each starts with no context: report with one."""
     check_model(model)
     model, passage = windowed(model, context, stride), read_passage(model.vocab, text, lines)
-    if isinstance(text, str) and not lines:
-        suggest_lines(passage)
-    return summarize(model, passage, scored_blocks(model, passage, columns, progress))
+    return summarize(model, passage, [score_passage(model, passage, columns, progress)])
 
 
-def scored_blocks(model: LanguageModel, passage: Passage, columns: int, progress: bool) -> Iterator[Tensor]:
-    if not progress:
-        yield from model.score(passage.ids, columns)
-        return
-    with tqdm(total=len(passage.ids), unit=" tokens", delay=QUIET_SECONDS, mininterval=1, leave=False) as bar:
+def score_passage(model: LanguageModel, passage: Passage, columns: int = 1, progress: bool = False) -> Tensor:
+    """The log-probability of each token, in the text's order."""
+    bar = tqdm(
+        total=len(passage.ids), unit=" tokens", delay=QUIET_SECONDS, mininterval=1, leave=False, disable=not progress
+    )
+    scored = array("d")  # small tensors, kept between the large ones that come and go, would fragment the heap
+    with bar:
         for block in model.score(passage.ids, columns):
-            bar.update(len(block))
-            yield block
+            bar.update(block.numel())
+            scored.extend(block.flatten().tolist())
+    rows = torch.frombuffer(scored, dtype=torch.float64).view(-1, block.shape[1])
+    return rows.T.flatten()[: len(passage.ids)]  # column after column, without the padding at the end
 
 
 def summarize(model: LanguageModel, passage: Passage, blocks: Iterable[Tensor]) -> Score:
-    surprisal, tokens = 0.0, 0
-    for block in blocks:
-        surprisal, tokens = surprisal - block.sum().item(), tokens + len(block)
+    surprisals = -torch.cat(list(blocks)).numpy()
+    known = surprisals[passage.ids.numpy()[-len(surprisals) :] != passage.vocab.unk]
     size = None if passage.text is None else len(passage.text.encode(errors="replace"))
-    flaw = passage.flaw() if tokens == len(passage.ids) else "its first token was not scored"
-    window = (model.context, model.stride) if isinstance(model, SlidingWindow) else (None, None)
-    return Score(surprisal / tokens, tokens, passage.unknown, size, flaw, *window)
+    flaw = passage.flaw() if len(surprisals) == len(passage.ids) else "its first token was not scored"
+    context, stride = (model.context, model.stride) if isinstance(model, SlidingWindow) else (None, None)
+    cross_entropy = 0.0 + float(surprisals.mean())
+    known_perplexity = to_perplexity(known.mean()) if len(known) else None
+    return Score(cross_entropy, len(surprisals), passage.unknown, size, flaw, context, stride, known_perplexity)
 
 
 def to_ids(model: LanguageModel, text: str | Tensor) -> Tensor:

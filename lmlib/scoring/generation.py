@@ -10,6 +10,7 @@ from torch import Tensor
 from .model import LanguageModel, check_model, evaluating
 
 MAX_WORDS = 100_000
+ROUNDING = 1e-6  # of float32 logits: a share that falls short of top_p by this little has reached it
 
 
 def temper(logits: Tensor, temperature: float) -> Tensor:
@@ -40,7 +41,7 @@ def sampling_distribution(
         ranked[..., min(top_k, ranked.shape[-1]) :] = 0
     if top_p is not None and top_p < 1:
         likelier = (ranked.cumsum(-1) - ranked) / ranked.sum(-1, keepdim=True)  # the share of the tokens before each
-        ranked[likelier >= top_p] = 0
+        ranked[likelier >= top_p * (1 - ROUNDING)] = 0
     return torch.zeros_like(probs).scatter(-1, order, ranked / ranked.sum(-1, keepdim=True))
 
 

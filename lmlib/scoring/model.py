@@ -41,8 +41,9 @@ class LanguageModel(ABC):
             yield logits, targets
 
     def score(self, ids: Tensor, columns: int = 1) -> Iterator[Tensor]:
-        """The log-probability of every token, a block at a time. Override it if that needs no whole distributions."""
-        return (target_log_probs(logits, targets) for logits, targets in self.predictions(ids, columns))
+        """The targets' log-probabilities (steps, columns), by block. Override it if there is a quicker way."""
+        for logits, targets in self.predictions(ids, columns):
+            yield target_log_probs(logits, targets.clamp(min=0)).view(targets.shape)  # the caller drops the padding
 
 
 def check_model(model: LanguageModel) -> None:

@@ -1,16 +1,15 @@
 """A text as one model reads it, and whether that reading is the text itself."""
 
-import warnings
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
 from torch import Tensor
 
-from ..data.corpus import load_corpus, locate, split_text
+from ..data.corpus import load_corpus, read_corpus
 from ..data.files import as_saved_on_unix
 from ..data.pieces import PieceVocabulary
-from ..data.text import has_meant_line_breaks
+from ..data.sources import SPLITS
 from ..data.vocabulary import Vocabulary
 from ..metrics import as_ids, as_tensor, check_ids
 
@@ -48,34 +47,21 @@ class Passage:
         return f"it altered the text, reading {self.text[start : place + 12]!r} as {spelled[start : place + 12]!r}"
 
 
-def read_passage(vocab: Vocabulary, text: str | Tensor | Passage, lines: bool = False) -> Passage:
+def read_passage(vocab: Vocabulary, text: str | Tensor | Passage, lines: bool | None = None) -> Passage:
     if isinstance(text, Passage):
         return text
     if not isinstance(text, str):
         return Passage(vocab, as_ids(as_tensor(text, "ids"), "ids").cpu())
-    ids = vocab.encode(vocab.tokens(text, lines=True) if lines else vocab.tokens(text))
+    ids = vocab.encode(vocab.tokens(text, lines=lines))
     return Passage(vocab, ids, as_saved_on_unix(text))
-
-
-def suggest_lines(passage: Passage) -> None:
-    """Warn if a model that reads a line break as a space has just done so where that looks wrong."""
-    vocab, text = passage.vocab, (passage.text or "")[:100_000]
-    if isinstance(vocab, PieceVocabulary) or not has_meant_line_breaks(text):
-        return
-    if list(vocab.tokens(text)).count(vocab.words[vocab.eos]) < sum(bool(line.strip()) for line in text.split("\n")):
-        advice = "line breaks were read as spaces. If each line is a sentence or paragraph, add --lines (lines=True)"
-        warnings.warn(advice, stacklevel=3)
 
 
 def held_out(vocab: Vocabulary, corpus: str | Path, split: str = "test", encoding: str = "utf-8") -> Passage:
     """A corpus's split. Only `vocab` decides what is unknown: the corpus's training text has no say."""
     if split not in ("valid", "test"):
         raise ValueError(f"split must be valid or test, not {split!r}")
-    text = split_text(corpus, split, encoding)
     if isinstance(vocab, PieceVocabulary):
+        text = read_corpus(corpus, encoding).splits()[SPLITS.index(split)]
         return Passage(vocab, vocab.encode_exactly(text), text)
-    ids = getattr(load_corpus(corpus, encoding=encoding, vocab=vocab), split)
-    is_one_file = Path(locate(corpus)).is_absolute() and Path(locate(corpus)).is_file()
-    return Passage(
-        vocab, ids, None if is_one_file else text
-    )  # words divide one file at other places than characters do
+    loaded = load_corpus(corpus, encoding=encoding, vocab=vocab)
+    return Passage(vocab, getattr(loaded, split), loaded.written.get(split))

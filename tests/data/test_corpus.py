@@ -96,10 +96,33 @@ def test_combining_marks_stay_in_their_words(tmp_path, sentence):
     assert set(one_file(tmp_path, f"{sentence} " * 500).vocab.words) == {*sentence.split(), "<eos>", "<unk>"}
 
 
-@pytest.mark.parametrize("text", ["a few words", " ".join(f"w{index}" for index in range(1200))], ids=["few", "unique"])
-def test_too_short(tmp_path, text):
+def test_too_short(tmp_path):
     with pytest.raises(ValueError, match=r"my\.txt is too short"):
-        one_file(tmp_path, text)
+        one_file(tmp_path, "a few words")
+
+
+def test_one_file_of_verse_gets_an_eos_after_each_line_unless_told_otherwise(tmp_path):
+    verse = "The rain comes down\nAnd wets the town\n" * 300
+    corpus, as_prose = one_file(tmp_path, verse), one_file(tmp_path, verse, lines=False)
+    assert (corpus.lines, as_prose.lines) == (True, False)
+    assert words(corpus, "train").startswith("The rain comes down <eos> And") and "<eos>" not in words(
+        as_prose, "train"
+    )
+
+
+@pytest.mark.parametrize("lines", [True, False])
+def test_a_stored_vocabulary_reads_its_own_file_as_it_did_at_first(tmp_path, lines):
+    first = one_file(tmp_path, "The Rain\n" + "the rain comes down\n" * 300, lines=lines)
+    assert first.vocab.is_lower_case and words(first, "train").startswith("<unk> <unk>")
+    assert lmlib.load_corpus(first.name, vocab=first.vocab, lines=lines).fingerprint() == first.fingerprint()
+
+
+def test_a_file_whose_words_are_mostly_unknown_is_refused_except_to_a_stored_run(tmp_path):
+    chinese = "".join(f"没有{chr(0x4E00 + index)}空格，。" for index in range(900))
+    with pytest.raises(ValueError, match=r"100% of the text's words are unknown.*--tokens pieces"):
+        one_file(tmp_path, chinese)
+    stored = lmlib.Vocabulary(["，", "。", "<eos>", "<unk>"], "plain")
+    assert words(one_file(tmp_path, chinese, vocab=stored, lines=False), "train").startswith("<unk> ， 。")
 
 
 def test_bad_corpora(tmp_path):

@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 
 import lmlib
 from lmlib.cli import main
-from lmlib.data.corpus import split_text
+from lmlib.data.corpus import read_corpus
 from lmlib.data.pieces import learn_pieces, vocabulary_from_json
-from lmlib.data.sources import SPLITS
 
 TEXT = "".join(f"def f{n}(x):\n    return 'Zoë'  # 語 {n % 7}\n\n" for n in range(200))
 PIECES = learn_pieces(TEXT, 280)
@@ -45,7 +44,7 @@ def test_learning_repeats_and_a_saved_vocabulary_is_the_same():
 )
 def test_a_run_on_pieces_resumes_opens_by_name_and_spells_anything(tmp_path, capsys, text):
     (path := tmp_path / "my.txt").write_bytes(text.encode())
-    assert "".join(split_text(path, split) for split in SPLITS) == text
+    assert "".join(read_corpus(path).splits()) == text
     out, options = str(tmp_path / "run"), "--preset quick --tokens pieces --width 8 --columns 2 --max-steps 3"
     assert main(["train", "--corpus", str(path), "--out", out, *options.split()]) == 0
     assert main(["train", "--out", out, "--resume"]) == 0
@@ -55,7 +54,7 @@ def test_a_run_on_pieces_resumes_opens_by_name_and_spells_anything(tmp_path, cap
     capsys.readouterr()
     assert main(["evaluate", out, "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
-    assert result["bytes"] == len(split_text(path, "test").encode()) and result["bits_per_byte"] > 0
+    assert result["bytes"] == len(read_corpus(path).splits()[2].encode()) and result["bits_per_byte"] > 0
     assert lmlib.train(path, start_from=out, epochs=1, progress=False).settings.tokens == "pieces"
 
 

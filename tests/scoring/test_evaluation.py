@@ -35,7 +35,7 @@ def lstm():
 
 def test_unequal_batches_are_weighted_by_their_tokens():
     ids = torch.tensor([0, 0, 0, 1])
-    assert [block.exp().tolist() for block in Fixed().score(ids)] == [approx([1 / 2] * 3), approx([1 / 32])]
+    assert [block[:, 0].exp().tolist() for block in Fixed().score(ids)] == [approx([1 / 2] * 3), approx([1 / 32])]
     assert lmlib.evaluate(Fixed(), ids).perplexity == approx(4)
 
 
@@ -44,6 +44,8 @@ def test_every_token_is_scored_once_in_any_number_of_columns(columns):
     score = lmlib.evaluate(Fixed(), IDS, columns)
     assert score.tokens == 25
     assert score.cross_entropy == approx(-Fixed.probs[IDS].log().mean().item())
+    assert score.unknown > 0
+    assert score.known_perplexity == approx(Fixed.probs[IDS[IDS.ne(VOCAB.unk)]].log().mean().neg().exp().item())
 
 
 def test_each_target_follows_its_input_and_the_first_follows_eos():
@@ -66,7 +68,8 @@ def test_id_zero_is_scored():
 
 def test_text_is_scored_with_its_unknown_words_counted():
     score = lmlib.evaluate(Fixed(), "A zebra c")
-    assert (score.tokens, score.unknown) == (4, 1)
+    assert (score.tokens, score.unknown, score.known_perplexity) == (4, 1, approx((2 * 4 * 8) ** (1 / 3)))
+    assert lmlib.evaluate(Fixed(), torch.tensor([VOCAB.unk])).known_perplexity is None
     assert score.bits_per_byte(9) == approx((1 + math.log2(32 / 3) + 2 + 3) / 9)
 
 

@@ -93,6 +93,15 @@ def test_top_p_keeps_the_word_that_crosses_it_and_comes_after_top_k():
     assert lmlib.sampling_distribution(logits, math.inf, top_k=2).tolist() == [0, 0.5, 0.5, 0]
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    ("probs", "top_p", "kept"),
+    [([0.7, 0.3], 0.7, 1), ([0.7, 0.3], 0.7001, 2), ([0.1] * 10, 0.8, 8), ([0.6, 0.3, 0.1], 0.9, 2)],
+)
+def test_rounding_does_not_move_top_ps_border(probs, top_p, kept, dtype):
+    assert lmlib.sampling_distribution(torch.tensor(probs, dtype=dtype).log(), top_p=top_p).count_nonzero() == kept
+
+
 @pytest.mark.parametrize(
     ("name", "value"), [("top_k", 0), ("top_k", 1.5), ("top_p", 0), ("top_p", 1.1), ("top_p", math.nan), ("top_p", "1")]
 )

@@ -66,26 +66,12 @@ def test_one_file_as_a_corpus_is_read_as_the_model_reads(evaluate, tmp_path):
     assert evaluate("ptb-baseline", "--corpus", path, "--json")[0]["unknown"] == 0
 
 
-def test_a_sentence_a_line(evaluate, tmp_path):
+def test_ptbs_test_file_scores_as_its_test_split(evaluate, tmp_path):
     (path := tmp_path / "test.txt").write_text(read_split("ptb", "test"))
-    result, err = evaluate("kn3", "--text", path, "--lines", "--json")
+    result, err = evaluate("kn3", "--text", path, "--json")
     assert (result["perplexity"], result["tokens"], err) == (approx(148.28, abs=0.01), 82_430, "")
-    assert "add --lines" in evaluate("kn3", "--text", path)[1]
-
-
-@pytest.mark.parametrize(
-    ("text", "is_suggested"),
-    [
-        ("stocks fell\nbonds rose\n", True),
-        ("Buy:\n- eggs\n- milk\n- a great deal of rice, please.\n", True),
-        ("Stocks fell.\nBonds rose by a great deal more than that.\nSo it goes.\n", False),
-        ("The company said that it\nwould sell the unit for\ncash, and then it did.\n", False),
-        ("stocks fell\n\nbonds rose\n", False),
-    ],
-)
-def test_lines_is_suggested_only_where_line_breaks_look_meant_and_were_lost(lstm, recwarn, text, is_suggested):
-    lmlib.evaluate(lstm, text)
-    assert any("--lines" in str(warning.message) for warning in recwarn) == is_suggested
+    assert result == evaluate("kn3", "--json")[0]
+    assert evaluate("kn3", "--text", path, "--no-lines", "--json")[0]["tokens"] < 80_000
 
 
 def test_lines_still_cuts_ordinary_text_and_skips_blank_lines(lstm):
