@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from lmlib.plots.style import GREY, INK, ORANGE, Picture
+from lmlib.plots.style import GREY, INK, ORANGE, Picture, house_style
 from lmlib.widgets import Flatness
 
 GIF = Path(__file__).parents[1] / "docs" / "flatness.gif"
 STEP, PAUSE = 70, 1400  # milliseconds
 
 
+@house_style()
 def draw_panel(widget: Flatness) -> np.ndarray:
     """The slider and the numbers, which in a notebook are the browser's to draw."""
     picture = Picture("the slider and the numbers", widget.picture.get_figwidth(), 0.75)

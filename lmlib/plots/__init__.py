@@ -1,6 +1,6 @@
 """The notebooks' figures and tables."""
 
-from .charts import bars, clouds, dots, effects, heatmaps, histograms, ladder, lines, surprisals
+from .charts import bars, effects, heatmaps, ladder, lines, surprisals
 from .curves import LiveCurves, run_curves, validation_curves
 from .diagrams import lstm_cell
 from .tables import Table
@@ -9,11 +9,8 @@ __all__ = [
     "LiveCurves",
     "Table",
     "bars",
-    "clouds",
-    "dots",
     "effects",
     "heatmaps",
-    "histograms",
     "ladder",
     "lines",
     "lstm_cell",

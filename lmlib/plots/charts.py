@@ -8,11 +8,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..experiments.effects import Effect
-from .style import BLUE, COLOURS, GREY, INK, ORANGE, RED, Picture, logarithmic, number
+from .style import BLUE, COLOURS, GREY, INK, ORANGE, RED, Picture, house_style, logarithmic, number
 
 Series = Mapping[str, tuple[Any, Any]]  # label: (x, y)
 
 
+@house_style()
 def lines(
     series: Series, x: str, y: str, log: str = "", levels: Mapping[str, float] | None = None, **axes: Any
 ) -> Picture:
@@ -46,6 +47,7 @@ def draw_level(ax: Axes, label: str, value: float) -> None:
                 va="center", color=INK, fontsize=9)  # fmt: skip
 
 
+@house_style()
 def bars(labels: Sequence[str], values: Any, x: str, y: str, levels: Mapping[str, float] | None = None) -> Picture:
     picture = Picture(f"{y} for each {x}", height=3)
     ax = picture.subplots()
@@ -57,6 +59,7 @@ def bars(labels: Sequence[str], values: Any, x: str, y: str, levels: Mapping[str
     return picture
 
 
+@house_style()
 def ladder(perplexities: Mapping[str, float], about: str = "test perplexity", highlight: str = "") -> Picture:
     """Models one above another, on a log scale. A bar that is infinite runs off the edge."""
     picture = Picture(f"{about} of each model", height=0.9 + 0.32 * len(perplexities))
@@ -73,45 +76,7 @@ def ladder(perplexities: Mapping[str, float], about: str = "test perplexity", hi
     return picture
 
 
-def histograms(panels: Mapping[str, Mapping[str, Any]], y: str = "share of tokens") -> Picture:
-    """One panel for each quantity, with one outline for each model."""
-    picture = Picture(f"histograms of {' and '.join(panels)}", 8.6, 3.1)
-    for ax, (quantity, samples) in zip(picture.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
-        bins = np.histogram_bin_edges(np.concatenate([np.asarray(values) for values in samples.values()]), 50)
-        for label, values in samples.items():
-            ax.stairs(np.histogram(np.asarray(values), bins)[0] / len(values), bins, label=label, linewidth=2)
-        ax.set(xlabel=quantity, ylabel=y)
-        ax.legend()
-    return picture
-
-
-def clouds(panels: Mapping[str, Mapping[str, Any]], x: str, y: str) -> Picture:
-    """One panel for each model, with one cloud of (N, 2) points for each word."""
-    picture = Picture(f"clouds of points for {' and '.join(panels)}", 8.6, 3.9)
-    axes = picture.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]
-    for ax, (title, groups) in zip(axes, panels.items(), strict=True):
-        for (label, points), colour, marker in zip(groups.items(), COLOURS, "os^DvP", strict=False):
-            ax.scatter(*np.asarray(points).T, s=10, alpha=0.6, color=colour, marker=marker, label=label, linewidths=0)
-        ax.set(title=title, xlabel=x, ylabel=y)
-    picture.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", markerscale=2, title="next word")
-    return picture
-
-
-def dots(groups: Mapping[str, Sequence[float]], x: str) -> Picture:
-    """Every value as a point, a row for each group, with a tick at its mean and a line at zero."""
-    picture = Picture(f"{x}, a point for each seed", 8, 1.1 + 0.55 * len(groups))
-    ax = picture.subplots()
-    for row, values in enumerate(groups.values()):
-        heights = np.linspace(row - 0.4, row + 0.4, len(values) + 2)[1:-1]  # so that equal values all show
-        ax.plot(values, heights, "o", color=BLUE, alpha=0.8)
-        if len(values) > 1:
-            ax.plot(np.mean(values), row, "|", color=INK, markersize=24)
-    ax.axvline(0, color=GREY, linewidth=1)
-    ax.set_yticks(range(len(groups)), list(groups))
-    ax.set(xlabel=x, ylim=(len(groups) - 0.4, -0.6))
-    return picture
-
-
+@house_style()
 def effects(groups: Mapping[str, Mapping[str, Effect]], x: str = "change in test perplexity (%)") -> Picture:
     """A row for each effect, under its group's heading: each seed as a point, and the mean with its 95% interval."""
     rows = [row for heading, group in groups.items() for row in [(heading, None), *group.items()]]
@@ -124,14 +89,8 @@ def effects(groups: Mapping[str, Mapping[str, Effect]], x: str = "change in test
             ax.axhline(row - 0.5, color=GREY, linewidth=0.5)
             continue
         colour = {"helps": BLUE, "does harm": RED}.get(effect.verdict, GREY)
-        ax.plot(
-            effect.interval or [effect.mean] * 2,
-            [row, row],
-            color=colour,
-            linewidth=7,
-            alpha=0.35,
-            solid_capstyle="butt",
-        )
+        interval = effect.interval or [effect.mean] * 2
+        ax.plot(interval, [row, row], color=colour, linewidth=7, alpha=0.35, solid_capstyle="butt")
         ax.plot(list(effect.by_seed.values()), [row] * len(effect.by_seed), ".", color=colour, markersize=5)
         ax.plot(effect.mean, row, "|", color=INK, markersize=10, markeredgewidth=1.5)
     ax.axvline(0, color=INK, linewidth=1)
@@ -141,6 +100,7 @@ def effects(groups: Mapping[str, Mapping[str, Effect]], x: str = "change in test
     return picture
 
 
+@house_style()
 def heatmaps(panels: Mapping[str, Any], labels: Sequence[str], x: str, y: str, key: str) -> Picture:
     """One square of values from 0 to 1 for each panel, with the same `labels` along both sides."""
     picture = Picture(f"{key}, for {' and '.join(panels)}", 9, 4.4)
@@ -153,6 +113,7 @@ def heatmaps(panels: Mapping[str, Any], labels: Sequence[str], x: str, y: str, k
     return picture
 
 
+@house_style()
 def surprisals(texts: Mapping[str, tuple[Sequence[str], Any]]) -> Picture:
     """One row for each text, with a bar over each of its words."""
     picture = Picture(f"the surprisal of each word of {' and '.join(texts)}", 7.5, 2.3 * len(texts))

@@ -15,7 +15,7 @@ from ..training.progress import describe_environment, describe_losses
 from ..training.runs import Run, open_run
 from ..training.trainer import Trainer
 from .charts import draw_lines
-from .style import COLOURS, GREY, Picture
+from .style import COLOURS, GREY, Picture, house_style
 
 Validations = list[dict[str, Any]]
 SECONDS_BETWEEN_UPDATES = 1
@@ -29,6 +29,7 @@ def run_curves(run: Run | str | Path) -> Picture:
     return validation_curves({run.folder.name: run.history.validations}, training=True)
 
 
+@house_style()
 def validation_curves(
     runs: Mapping[str, Validations], training: bool = False, levels: Mapping[str, float] | None = None
 ) -> Picture:

@@ -2,11 +2,12 @@
 
 from itertools import pairwise
 
-from .style import BLUE, INK, ORANGE, Picture
+from .style import BLUE, INK, ORANGE, Picture, house_style
 
 MEMORY, GATES, INPUTS = 3.6, 1.2, 0.3  # the heights of the three rows
 
 
+@house_style()
 def lstm_cell() -> Picture:
     picture = Picture("one step of an LSTM: its memory, three gates and a candidate", 8, 3.7)
     ax = picture.subplots()

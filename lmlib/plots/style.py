@@ -1,4 +1,4 @@
-"""One look for every figure. Importing it sets matplotlib's defaults."""
+"""One look for every figure of ours. The reader's own figures keep theirs."""
 
 import io
 import warnings
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import matplotlib as mpl
+import matplotlib.style
 from cycler import cycler
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -18,7 +18,7 @@ BLUE, ORANGE, GREEN, RED, PINK, SKY = COLOURS = ["#0072B2", "#E69F00", "#009E73"
 INK, GREY = "#222222", "#8A8A8A"
 SHARPNESS = 1.5  # pixels saved for each pixel shown
 
-mpl.rcParams.update({
+STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -32,7 +32,15 @@ mpl.rcParams.update({
     "legend.frameon": False,
     "lines.linewidth": 2,
     "text.parse_math": False,  # a reader's $x$ stays text
-})  # fmt: skip
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Decorate whatever makes a `Picture` with this: matplotlib reads its settings as each part is made."""
+    with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")  # drawn as a box
+        yield
 
 
 class Picture(Figure):
@@ -46,22 +54,15 @@ class Picture(Figure):
     def __repr__(self) -> str:
         return f"<Picture: {self.about}>"
 
+    @house_style()  # ticks are made as they are drawn
+    def savefig(self, *args: Any, **options: Any) -> None:
+        super().savefig(*args, **options)
+
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         png = io.BytesIO()
-        with any_script():
-            self.savefig(png, format="png", dpi=self.dpi * SHARPNESS, bbox_inches="tight", metadata={"Software": None})
-        width = int.from_bytes(png.getvalue()[16:20])  # where a PNG's header has it
-        return {"image/png": png.getvalue(), "text/plain": repr(self)}, {
-            "image/png": {"width": round(width / SHARPNESS)}
-        }
-
-
-@contextmanager
-def any_script() -> Iterator[None]:
-    """A letter that the font lacks is drawn as a box, which needs no warning."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
+        self.savefig(png, format="png", dpi=self.dpi * SHARPNESS, bbox_inches="tight", metadata={"Software": None})
+        width = round(int.from_bytes(png.getvalue()[16:20]) / SHARPNESS)  # where a PNG's header has it
+        return {"image/png": png.getvalue(), "text/plain": repr(self)}, {"image/png": {"width": width}}
 
 
 def logarithmic(axis: Axis, subdivisions: tuple[float, ...] = (1,)) -> None:

@@ -22,9 +22,8 @@ class Table:
 
     def _repr_html_(self) -> str:
         def row(cells: list[str], tag: str) -> str:
-            return (
-                "<tr>" + "".join(f'<{tag} style="text-align:right">{escape(cell)}</{tag}>' for cell in cells) + "</tr>"
-            )
+            inside = "".join(f'<{tag} style="text-align:right">{escape(cell)}</{tag}>' for cell in cells)
+            return f"<tr>{inside}</tr>"
 
         body = "".join(row(cells, "td") for cells in self.rows)
         return f'<table class="{NO_MATH}"><thead>{row(self.header, "th")}</thead><tbody>{body}</tbody></table>'
@@ -37,9 +36,6 @@ class Table:
 def _format(value: Any, digits: int) -> str:
     value = value.item() if hasattr(value, "item") else value
     if isinstance(value, float):
-        return (
-            f"{value + 0.0:,.{digits}f}".replace("inf", "∞")
-            if abs(value) < 1e12
-            else f"{value:.2g}".replace("inf", "∞")
-        )
+        text = f"{value + 0.0:,.{digits}f}" if abs(value) < 1e12 else f"{value:.2g}"
+        return text.replace("inf", "∞")
     return f"{value:,}" if isinstance(value, Integral) else str(value)

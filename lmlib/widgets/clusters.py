@@ -8,13 +8,14 @@ import torch.nn.functional as F
 from matplotlib.ticker import FixedLocator
 from torch import Tensor
 
-from ..plots.style import COLOURS, INK, Picture
+from ..plots.style import COLOURS, INK, Picture, house_style
 from .explorer import FigureExplorer, Numbers, control
 
 
 class Clusters(FigureExplorer):
     """`films[weight][step]` holds features (N, 2) within ±1, unit centers (classes, 2) and the cross-entropy."""
 
+    @house_style()
     def __init__(self, films: Mapping[float, Mapping[int, tuple[Tensor, Tensor, float]]], labels: Tensor) -> None:
         self.films, self.labels = films, labels
         weights, steps = list(films), list(next(iter(films.values())))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import ipywidgets
 
 from ..plots.charts import draw_lines
-from ..plots.style import INK, Picture
+from ..plots.style import INK, Picture, house_style
 from .explorer import FigureExplorer, Numbers, control
 
 Curves = Mapping[str, Sequence[float]]  # a model's perplexity at each context
@@ -14,6 +14,7 @@ Curves = Mapping[str, Sequence[float]]  # a model's perplexity at each context
 class ContextCurves(FigureExplorer):
     """Models of `words` and of `pieces` get a panel each, because their perplexities are not on one scale."""
 
+    @house_style()
     def __init__(self, contexts: Sequence[int], words: Curves, pieces: Curves) -> None:
         self.contexts, self.panels = list(contexts), {"word": words, "piece": pieces}
         picture = Picture("perplexity against the length of the context, for words and for pieces", 9, 3.6)

@@ -6,16 +6,18 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
+import anywidget
 import ipywidgets
 import numpy as np
 from matplotlib.artist import Artist
 
-from ..plots.style import Picture, any_script
+from ..plots.style import Picture, house_style
 from ..plots.tables import NO_MATH
 from .controls import control as control
 from .controls import with_readout
 
 Numbers = dict[str, str]
+LIVE_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
 class Explorer:
@@ -65,13 +67,18 @@ class Explorer:
     def __repr__(self) -> str:
         return "   |   ".join(f"{label}: {value}" for label, value in self.numbers.items())
 
+    @house_style()
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         picture = self.still()
         caption = picture.text(0.5, 1.02, repr(self), ha="center", va="bottom", fontweight="bold", fontsize=9)
         data, metadata = picture._repr_mimebundle_()
         caption.remove()
         metadata["lmlib"] = {"needs_kernel": self.needs_kernel}  # by which saving and the site know our widgets
-        return {**self.box._repr_mimebundle_(), **data, "text/plain": repr(self)}, metadata
+        for each in self.box.children[0].children:
+            if isinstance(each, anywidget.AnyWidget):
+                metadata |= each._repr_mimebundle_()[1]  # on Colab, this asks for its custom widget manager
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.box.model_id}  # in ipywidgets 7 and 8 alike
+        return {LIVE_VIEW: view, **data, "text/plain": repr(self)}, metadata
 
 
 class FigureExplorer(Explorer):
@@ -89,9 +96,9 @@ class FigureExplorer(Explorer):
         layout = {"width": f"{width}px", "max_width": "100%", "height": "auto", "margin": "0"}
         super().__init__(controls, ipywidgets.Image(width=width, height=height, layout=layout), panel)
 
+    @house_style()
     def draw_background(self) -> None:
-        with any_script():
-            self.picture.agg.draw()
+        self.picture.agg.draw()
         self.background = self.picture.agg.copy_from_bbox(self.picture.bbox)
 
     def show(self) -> None:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..data.corpus import load_corpus
 from ..metrics import effective_vocabulary, to_perplexity
-from ..plots.style import BLUE, GREEN, GREY, INK, ORANGE, Picture, logarithmic, number
+from ..plots.style import BLUE, GREEN, GREY, INK, ORANGE, Picture, house_style, logarithmic, number
 from ..scoring.generation import temper
 from .controls import Stops
 from .explorer import FigureExplorer, Numbers, control
@@ -22,6 +22,7 @@ FLATNESSES = np.linspace(0, 1, 101)
 LEFT, FLOOR = 0.5, 1e-6  # where the log axes start
 TOP = 1e6  # of the right panel
 RULER = 2.4  # the height at which the width is marked: no probability reaches it
+PLAYING = "playing" if hasattr(ipywidgets.Play, "playing") else "_playing"  # its name in ipywidgets 7
 
 
 def to_temperature(flatness: float) -> float:
@@ -32,6 +33,7 @@ def to_temperature(flatness: float) -> float:
 class Flatness(FigureExplorer):
     """The perplexity is that of a long text whose V words follow Zipf's law."""
 
+    @house_style()
     def __init__(self, shape: str = ZIPF, size: int = 10_000, flatness: float = 0.5) -> None:
         self.ptb_logits = load_corpus("ptb").train.bincount().double().log()  # ids are in order of frequency
         picture = Picture("a distribution, and its effective vocabulary and perplexity as it flattens", 9, 3.8)
@@ -74,7 +76,7 @@ class Flatness(FigureExplorer):
         self.play = ipywidgets.Play(value=round(100 * flatness), max=100, interval=100, show_repeat=False)
         self.is_overruled = False
         self.play.observe(self.follow, "value")
-        self.play.observe(self.start, "playing")
+        self.play.observe(self.start, PLAYING)
         controls["flatness"].observe(self.cue, "value")
         panel = [controls["flatness"], self.play, controls["size"], controls["shape"]]
         moving = [self.area, self.block, self.edge, self.outline, self.truth, self.plumb, self.ruler, self.width]
@@ -91,8 +93,9 @@ class Flatness(FigureExplorer):
     def cue(self, change: Any) -> None:
         """A drag stops Play, which starts again from wherever the reader left the slider."""
         if round(100 * change.new) != self.play.value:
-            self.is_overruled = self.is_overruled or self.play.playing
-            self.play.playing, self.play.value = False, round(100 * change.new)
+            self.is_overruled = self.is_overruled or getattr(self.play, PLAYING)
+            setattr(self.play, PLAYING, False)
+            self.play.value = round(100 * change.new)
 
     def start(self, change: Any) -> None:
         if change.new:

@@ -6,7 +6,7 @@ from textwrap import shorten
 import ipywidgets
 
 from ..metrics import effective_vocabulary
-from ..plots.style import BLUE, GREY, Picture, number
+from ..plots.style import BLUE, GREY, Picture, house_style, number
 from ..scoring.generation import read_prompt, temper
 from ..scoring.model import LanguageModel
 from .controls import Stops
@@ -18,6 +18,7 @@ MAX_PROMPT = 5_000  # characters
 
 
 class NextWord(FigureExplorer):
+    @house_style()
     def __init__(self, model: LanguageModel, prompt: str) -> None:
         self.model, self.shown = model, min(SHOWN, len(model.vocab))
         self.prompt: str | None = None
@@ -33,6 +34,7 @@ class NextWord(FigureExplorer):
         }
         super().__init__(controls, picture, list(self.bars))
 
+    @house_style()
     def read(self, prompt: str) -> None:
         vocab = self.model.vocab
         tokens, self.logits, _ = read_prompt(self.model, prompt)

@@ -4,7 +4,7 @@ import ipywidgets
 import torch
 
 from ..penalties import PlainCenterLoss
-from ..plots.style import BLUE, GREY, RED, Picture
+from ..plots.style import BLUE, GREY, RED, Picture, house_style
 from .explorer import FigureExplorer, Numbers, control
 
 UPDATES = 12
@@ -13,6 +13,7 @@ UPDATES = 12
 class Overshoot(FigureExplorer):
     """A one-dimensional center starts at 0, and every batch holds n features at 1."""
 
+    @house_style()
     def __init__(self, alpha: float = 0.05, n: int = 38) -> None:
         picture = Picture("a center's position after each update", 7.5, 3)
         ax = picture.subplots()

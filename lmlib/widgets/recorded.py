@@ -6,13 +6,14 @@ import ipywidgets
 import numpy as np
 
 from ..experiments.records import Record
-from ..plots.style import BLUE, GREY, ORANGE, Picture
+from ..plots.style import BLUE, GREY, ORANGE, Picture, house_style
 from .explorer import FigureExplorer, Numbers, control
 
 
 class RecordedCurves(FigureExplorer):
     """`searches[name][weight]` is a record. Each search has a baseline, at weight 0."""
 
+    @house_style()
     def __init__(self, searches: Mapping[str, Mapping[float, Record]]) -> None:
         self.searches = searches
         self.search: str | None = None
@@ -34,6 +35,7 @@ class RecordedCurves(FigureExplorer):
         }
         super().__init__(controls, picture, self.chosen)
 
+    @house_style()
     def open_search(self, search: str) -> None:
         self.search = search
         perplexities = {

@@ -6,7 +6,7 @@ import torch
 from ..data.corpus import Corpus
 from ..models.counting import AddK
 from ..plots.charts import draw_level
-from ..plots.style import BLUE, INK, ORANGE, Picture, logarithmic, number
+from ..plots.style import BLUE, INK, ORANGE, Picture, house_style, logarithmic, number
 from ..scoring.evaluation import evaluate, log_probs
 from .explorer import FigureExplorer, Numbers, control
 
@@ -16,6 +16,7 @@ KS = [float(f"{digit}e{power}") for power in range(-6, 2) for digit in (1, 2, 5)
 class Smoothing(FigureExplorer):
     """Every k is scored beforehand on the validation text, by the one evaluator."""
 
+    @house_style()
     def __init__(self, corpus: Corpus, k: float = 1.0) -> None:
         bigram = AddK(corpus)
         is_unseen = log_probs(bigram, corpus.valid) == -torch.inf

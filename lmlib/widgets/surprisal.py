@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import ipywidgets
 
 from ..metrics import to_perplexity
-from ..plots.style import BLUE, INK, RED, Picture, number
+from ..plots.style import BLUE, INK, RED, Picture, house_style, number
 from .explorer import FigureExplorer, Numbers, control
 
 LOWEST_POWER = -6
@@ -14,6 +14,7 @@ DIGITS = ".3g"
 
 
 class TokenProbabilities(FigureExplorer):
+    @house_style()
     def __init__(self, tokens: Sequence[str], probs: Sequence[float]) -> None:
         if not tokens or len(tokens) != len(probs) or not all(10**LOWEST_POWER <= p <= 1 for p in probs):
             raise ValueError(f"give each token one probability, from {10**LOWEST_POWER} to 1")

@@ -5,7 +5,7 @@ import numpy as np
 from matplotlib.patches import Rectangle
 
 from ..metrics import effective_vocabulary
-from ..plots.style import BLUE, GREY, INK, ORANGE, Picture, logarithmic, number
+from ..plots.style import BLUE, GREY, INK, ORANGE, Picture, house_style, logarithmic, number
 from ..scoring.generation import read_prompt, sampling_distribution, temper
 from ..scoring.model import LanguageModel
 from .controls import Stops
@@ -18,6 +18,7 @@ SHOWN = 12
 
 
 class Truncation(FigureExplorer):
+    @house_style()
     def __init__(self, model: LanguageModel, prompt: str, top_p: float = 0.9) -> None:
         self.model, size = model, len(model.vocab)
         self.prompt: str | None = None

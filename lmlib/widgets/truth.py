@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..metrics import effective_vocabulary, to_perplexity
 from ..plots.charts import draw_level
-from ..plots.style import BLUE, GREY, INK, ORANGE, Picture, logarithmic, number
+from ..plots.style import BLUE, GREY, INK, ORANGE, Picture, house_style, logarithmic, number
 from ..scoring.generation import temper
 from .explorer import FigureExplorer, Numbers, control
 from .flatness import FLATNESSES, to_temperature
@@ -18,6 +18,7 @@ from .flatness import FLATNESSES, to_temperature
 class ModelAndTruth(FigureExplorer):
     """`truth` gives each word's probability, likeliest first. The model has the same numbers, in some order."""
 
+    @house_style()
     def __init__(self, truth: Mapping[str, float], flatness: float = 0.4) -> None:
         self.p = torch.tensor(list(truth.values()), dtype=torch.float64)
         self.floor, size = effective_vocabulary(self.p).item(), len(truth)

@@ -2,8 +2,11 @@
 
 import io
 import math
+import subprocess
+import sys
 from types import SimpleNamespace
 
+import matplotlib.style
 import numpy as np
 import pytest
 import torch
@@ -25,11 +28,8 @@ CHARTS = {
     "lines": lambda: plots.lines({AWKWARD: ([1, 10], [5, 500]), "b": POINTS + 1}, "x", "y", "xy", {"V": 1000}),
     "bars": lambda: plots.bars([AWKWARD, "b"], POINTS[1], "x", "y", {"L": 2.5}),
     "ladder": lambda: plots.ladder({AWKWARD: 100, "b": math.inf}),
-    "histograms": lambda: plots.histograms({"x": {AWKWARD: POINTS[0]}}),
-    "clouds": lambda: plots.clouds({"model": {AWKWARD: POINTS}}, "x", "y"),
     "heatmaps": lambda: plots.heatmaps({AWKWARD: POINTS / 3}, [AWKWARD, "b"], "x", "y", "weight"),
     "surprisals": lambda: plots.surprisals({AWKWARD: ([AWKWARD, "b"], POINTS[1])}),
-    "dots": lambda: plots.dots({AWKWARD: [1, 2], "b": [3]}, "x"),
     "validation_curves": lambda: plots.validation_curves({AWKWARD: validations(9, 8), "b": validations(7)}),
 }
 
@@ -44,12 +44,29 @@ def test_a_chart_is_labelled_and_opaque_whatever_its_text(name):
     assert all(ax.get_xlabel() for ax in picture.axes if ax.get_label() != "<colorbar>")
 
 
+def test_the_readers_settings_are_left_alone():
+    program = """
+import matplotlib
+before = matplotlib.rcParams.copy()
+from lmlib import plots, widgets
+plots.lstm_cell()._repr_mimebundle_(), widgets.Overshoot()._repr_mimebundle_()
+assert dict.items(matplotlib.rcParams) == dict.items(before)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("name", CHARTS)
+def test_a_chart_has_the_house_style_whatever_the_readers_is(name):
+    picture = CHARTS[name]()
+    assert not picture.axes[0].spines["top"].get_visible()
+    with matplotlib.style.context(["dark_background", {"font.size": 20}]):
+        theirs = CHARTS[name]()._repr_mimebundle_()
+    assert theirs == picture._repr_mimebundle_()
+
+
 def test_charts_hold_their_values():
     assert [bar.get_height() for bar in CHARTS["bars"]().axes[0].patches] == [2, 3]
     assert [text.get_text() for text in CHARTS["ladder"]().axes[0].texts] == ["100", "∞"]
-    assert CHARTS["histograms"]().axes[0].patches[0].get_data().values.sum() == 1
-    assert np.array_equal(CHARTS["clouds"]().axes[0].collections[0].get_offsets(), POINTS.numpy())
-    assert list(CHARTS["dots"]().axes[0].lines[1].get_xdata()) == [1.5]
     assert CHARTS["lines"]().axes[0].get_yscale() == "log"
     assert CHARTS["validation_curves"]().axes[1].lines[1].get_ydata() == pytest.approx([-2])
 
@@ -89,9 +106,3 @@ def test_one_call_draws_a_saved_run(train_tiny, samples, label):
             losses = [entry[f"{split}_cross_entropy"] for entry in run.history.validations]
             assert line.get_ydata() == pytest.approx(np.exp(losses))
         assert [text.get_text() for text in ax.get_legend().texts] == ["validation", label]
-
-
-def test_equal_values_are_separate_dots_within_their_row():
-    points = plots.dots({"a": [5, 5, 5, 5]}, "x").axes[0].lines[0].get_xydata()
-    assert len({tuple(point) for point in points}) == 4
-    assert all(x == 5 and abs(y) < 0.5 for x, y in points)
