@@ -10,7 +10,7 @@ LIVE_VIEW = "application/vnd.jupyter.widget-view+json"
 HINT = {
     "output_type": "display_data",
     "metadata": {},
-    "data": {"text/html": "<i>Run this cell to bring it to life.</i>"},
+    "data": {"text/html": "<i>To bring it to life, choose Run ▸ Run All Above Selected Cell, then run this cell.</i>"},
 }
 
 

@@ -25,16 +25,15 @@ from lmlib.widgets import (
     TokenProbabilities,
     Truncation,
 )
+from lmlib.widgets.controls import SLIDERS, stops_of
 from lmlib.widgets.explorer import Explorer
 from lmlib.widgets.flatness import SHAPES
-
-SLIDERS = (ipywidgets.IntSlider, ipywidgets.FloatSlider, ipywidgets.FloatLogSlider, ipywidgets.SelectionSlider)
 
 
 def positions(slider: Any, count: int) -> list[Any]:
     """Values across the slider's whole range, with both ends."""
     if isinstance(slider, ipywidgets.SelectionSlider):
-        return [option[1] if isinstance(option, tuple) else option for option in slider.options]
+        return list(stops_of(slider))
     values = np.linspace(slider.min, slider.max, count)
     if isinstance(slider, ipywidgets.FloatLogSlider):
         return (slider.base**values).tolist()

@@ -41,7 +41,9 @@ def check(function: Callable[..., Any]) -> Verdict:
                 continue
             if answer is None and printed.getvalue():
                 fault = "printed something but returned nothing: use return, and not print"
-            elif index == 0 and (answer is None or answer is ...):
+            elif answer is None:
+                fault = "gave back None: on this input, it reaches no return with a value"
+            elif index == 0 and answer is ...:
                 return Verdict(False, f"Not tried yet: make {name} return its answer, and run this cell again.")
             else:
                 fault = f"gave {_show(answer)}, but should give {_show(expected)}"

@@ -2,7 +2,7 @@
 
 from .batching import Batching
 from .clusters import Clusters
-from .colours import ColouredText
+from .coloured_text import ColouredText
 from .context import ContextCurves
 from .flatness import Flatness
 from .game import ShannonGame

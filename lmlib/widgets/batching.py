@@ -8,7 +8,7 @@ import torch
 
 from ..data.batching import training_blocks
 from ..data.text import EOS
-from ..plots.style import INK, Picture
+from ..plots.style import INK, Picture, house_style
 from ..plots.tables import NO_MATH
 from .explorer import Explorer, Numbers, control
 
@@ -20,9 +20,9 @@ class Batching(Explorer):
     def __init__(self, words: Sequence[str]) -> None:
         self.words = [*words, EOS]  # the last is the start marker
         controls = {
-            "columns": control(ipywidgets.IntSlider, "columns", 290, value=4, min=MIN_COLUMNS, max=MAX_COLUMNS),
-            "num_steps": control(ipywidgets.IntSlider, "num_steps", 290, value=3, min=1, max=8),
-            "block": control(ipywidgets.IntSlider, "block", 290, value=1, min=1),
+            "columns": control(ipywidgets.IntSlider, "columns", 300, value=4, min=MIN_COLUMNS, max=MAX_COLUMNS),
+            "num_steps": control(ipywidgets.IntSlider, "num_steps", 300, value=3, min=1, max=8),
+            "block": control(ipywidgets.IntSlider, "block", 300, value=1, min=1),
         }
         height = (
             f"{22 * (len(words) // MIN_COLUMNS) + 40}px"  # room for the longest table, so that the page stays still
@@ -49,6 +49,7 @@ class Batching(Explorer):
             "tokens left over": str(length % columns),
         }
 
+    @house_style()
     def still(self) -> Picture:
         picture = Picture("inputs and targets, in columns and blocks", 9, 0.4 + 0.24 * len(self.grids["inputs"]))
         for ax, (title, rows) in zip(picture.subplots(1, 2), self.grids.items(), strict=True):

@@ -1,34 +1,30 @@
-"""The reader's own text, with each word coloured by its surprisal."""
+"""A text as one model reads it, with each word coloured by what it cost: as HTML, and in a figure."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 from itertools import islice
-from typing import Any
 
-import ipywidgets
+import torch
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 
-from ..data.files import decode
 from ..data.pieces import PieceVocabulary
-from ..metrics import target_log_probs, to_perplexity
-from ..plots.style import INK, Picture
+from ..metrics import target_log_probs
+from ..plots.style import BLUE, INK
 from ..plots.tables import NO_MATH
-from ..scoring.evaluation import to_ids
-from ..scoring.model import LanguageModel
-from .controls import Upload
-from .explorer import Explorer, Numbers, control
+from ..scoring.evaluation import summarize
+from ..scoring.model import LanguageModel, check_model
+from ..scoring.passages import read_passage
 
-MAX_CHARACTERS = 100_000
-MAX_BYTES = 4 * MAX_CHARACTERS + 4  # no encoding takes more bytes a character
-DARKEST = 12  # nats
 GUESSES = 3
 SHADES = [to_hex(colormaps["Oranges"](0.7 * step / 48)) for step in range(49)]
-UNKNOWN_STYLE = "outline:2px dashed #0072B2;outline-offset:-1px"
+UNKNOWN_STYLE = f"outline:2px dashed {BLUE};outline-offset:-1px"
 STILL_COLUMNS, STILL_ROWS = 92, 12
+NATS, BITS = "nats", "bits per byte"
+DARKEST = {NATS: 12, BITS: 8}  # 8 bits per byte is no compression at all
 
 
 @dataclass(frozen=True)
@@ -37,149 +33,69 @@ class Word:
     surprisal: float
     is_unknown: bool
     guesses: list[tuple[str, float]]
-    tokens: int = 1  # more, if it took several pieces to spell one character
+
+    def darkness(self, unit: str) -> float:
+        cost = self.surprisal if unit == NATS else self.surprisal / math.log(2) / max(len(self.text.encode()), 1)
+        return cost / DARKEST[unit]
 
 
-def read_words(model: LanguageModel, text: str) -> list[Word]:
-    vocab, ids = model.vocab, to_ids(model, text)
+class Colouring:
+    """The `words` of a text and its `score`, from one pass of the model."""
 
-    def scored() -> Iterator[tuple[float, list[int], list[float]]]:
-        for logits, targets in model.predictions(ids):
-            top = logits[:, 0, : len(vocab)].softmax(-1).topk(min(GUESSES, len(vocab)))
-            yield from zip(
-                target_log_probs(logits, targets).tolist(), top.indices.tolist(), top.values.tolist(), strict=True
-            )
+    def __init__(self, model: LanguageModel, text: str, unit: str) -> None:
+        check_model(model)
+        vocab = model.vocab
+        self.unit, self.passage = unit, read_passage(vocab, text)
+        rows = list(_bets(model, self.passage.ids))
+        self.log_probs = torch.tensor([log_prob for log_prob, _ in rows], dtype=torch.float64)
+        self.score = summarize(model, self.passage, [self.log_probs])
 
-    rows = list(scored())
-    tokens, ids = vocab.tokenize(text)[-len(rows) :], ids[-len(rows) :]  # a first token may go unscored
-    spelled = vocab.whole_characters(tokens) if isinstance(vocab, PieceVocabulary) else ((token, 1) for token in tokens)
-    remaining, words = zip(ids.tolist(), rows, strict=True), []
-    for spelling, count in spelled:
-        group = list(islice(remaining, count))
-        index, (_, guesses, probs) = group[0]
-        named = [(vocab.spell(vocab.words[guess]), p) for guess, p in zip(guesses, probs, strict=True)]
-        words.append(Word(spelling, 0.0 - sum(row[0] for _, row in group), index == vocab.unk, named, count))
-    return words
-
-
-class ColouredText(Explorer):
-    needs_kernel = True
-
-    def __init__(self, models: Mapping[str, LanguageModel], text: str) -> None:
-        self.models = models
+        tokens = vocab.tokenize(text)[-len(rows) :]  # a first token may go unscored
+        spelled = vocab.whole_characters(tokens) if isinstance(vocab, PieceVocabulary) else ((t, 1) for t in tokens)
+        remaining = zip(self.passage.ids[-len(rows) :].tolist(), rows, strict=True)
         self.words: list[Word] = []
-        box = ipywidgets.Textarea(text, rows=4, continuous_update=False, layout={"width": "99%"})
-        choices = self.choices()
-        self.upload = Upload(limit=MAX_BYTES)
-        self.encoding = control(ipywidgets.Text, "file encoding", 190, value="utf-8", continuous_update=False)
-        for widget in (self.upload, self.encoding):
-            widget.observe(self.take_upload, "value")
-        score = ipywidgets.Button(description="Score", button_style="primary", layout={"width": "80px"})
-        score.on_click(self.refresh)
-        limit = ipywidgets.Label(f"Up to {MAX_CHARACTERS:,} characters")
-        self.last: tuple[str, str, Numbers] | None = None
-        panel = [box, score, *choices.values(), self.encoding, self.upload, limit]
-        super().__init__({"text": box, **choices}, ipywidgets.HTML(), panel)
+        for spelling, count in spelled:  # it may take several pieces to spell one character
+            group = list(islice(remaining, count))
+            index, (_, guesses) = group[0]
+            surprisal = 0.0 - sum(log_prob for _, (log_prob, _) in group)
+            self.words.append(Word(spelling, surprisal, index == vocab.unk, guesses))
 
-    def choices(self) -> dict[str, Any]:
-        return {"model": control(ipywidgets.Dropdown, "model", 270, options=list(self.models))}
+    def html(self) -> str:
+        chips = "".join(_word_html(word, word.darkness(self.unit)) for word in self.words)
+        return f'<div class="{NO_MATH}" style="line-height:2;max-height:26em;overflow:auto">{chips}</div>'
 
-    def take_upload(self, change: Any) -> None:
-        for file in self.upload.value:
-            encoding, too_long = self.encoding.value.strip(), f"{file['name']} is too long for this widget, {_LIMIT}"
-            try:
-                if len(file["content"]) > MAX_BYTES:
-                    raise ValueError(too_long)
-                text = decode(bytes(file["content"]), file["name"], encoding, "“file encoding”")
-                if len(text) > MAX_CHARACTERS:
-                    raise ValueError(too_long)
-            except ValueError as error:
-                self.view.value, self.words, self.numbers, self.last = message(str(error)), [], {}, None
-                self.show()
-            else:
-                self.upload.value = ()  # or a later change of encoding would put the file over the reader's edits
-                self.encoding.value, self.last = "utf-8", None  # the choice was for this file alone
-                self.controls["text"].value = text
-                self.refresh()
-                self.view.value = message(f"{file['name']} was read as {encoding}.") + self.view.value
-
-    def update(self, text: str, model: str) -> Numbers:
-        if self.last is None or self.last[:2] != (text, model):  # leaving the text box and pressing Score both ask
-            self.last = text, model, self.score(text, model)
-        return self.last[2]
-
-    def score(self, text: str, model: str) -> Numbers:
-        try:
-            if len(text) > MAX_CHARACTERS:
-                raise ValueError(f"the text is too long for this widget, {_LIMIT}")
-            return self.colour(text, model)
-        except ValueError as error:
-            self.words, self.view.value = [], message(str(error))
-            return {}
-
-    def colour(self, text: str, model: str) -> Numbers:
-        self.words = read_words(self.models[model], text)
-        unknown, tokens = sum(word.is_unknown for word in self.words), sum(word.tokens for word in self.words)
-        warning = "Dashed words are unknown to this model. It had only to predict <unk>, which flatters its score."
-        self.view.value = (
-            words_html(self.words, in_nats)
-            + legend_html("Surprisal in nats", DARKEST)
-            + (message(warning) if unknown else "")
-        )
-        perplexity = to_perplexity(sum(word.surprisal for word in self.words) / tokens)
-        return {"perplexity": f"{perplexity:,.2f}", "tokens": f"{tokens:,}", "unknown words": f"{unknown:,}"}
-
-    def still(self) -> Picture:
-        picture = Picture("each word coloured by its surprisal", 8.4)
-        picture.set_layout_engine("none")
-        ax = picture.add_axes((0.01, 0, 0.98, 1))
-        rows = draw_words(ax, self.words, in_nats, STILL_COLUMNS)
-        key = f"Darker is more surprising, from 0 to {DARKEST} nats. Dashed is unknown."
-        ax.text(0, rows + 0.1, key, va="center", fontsize=9)
-        ax.set_ylim(rows + 0.6, -0.6)
-        picture.set_figheight(0.3 * rows + 0.4)
-        return picture
+    def draw(self, ax: Axes, columns: int) -> int:
+        """Returns the number of rows that the words took."""
+        column, row = 0.0, 0
+        for word in self.words:
+            text = _visible(word.text)[:30]
+            if column + len(text) > columns:
+                column, row = 0, row + 1
+            if row == STILL_ROWS:
+                break
+            edge = {"edgecolor": BLUE, "linestyle": "--"} if word.is_unknown else {"edgecolor": "none"}
+            box = {"facecolor": _shade(word.darkness(self.unit)), "boxstyle": "round,pad=0.25", **edge}
+            ax.text(column, row, text, family="monospace", fontsize=10.5, va="center", bbox=box)
+            column += len(text) + 1.3
+        ax.set_xlim(0, columns)
+        ax.set_axis_off()
+        return min(row + 1, STILL_ROWS)
 
 
-_LIMIT = f"which takes {MAX_CHARACTERS:,} characters: score it with lmlib evaluate MODEL --text FILE"
-Darkness = Callable[[Word], float]  # from 0 to 1
+def _bets(model: LanguageModel, ids: torch.Tensor) -> Iterator[tuple[float, list[tuple[str, float]]]]:
+    """Each token's log-probability, and the model's best guesses at it."""
+    vocab = model.vocab
+    for logits, targets in model.predictions(ids):
+        top = logits[:, 0, : len(vocab)].softmax(-1).topk(min(GUESSES, len(vocab)))
+        log_probs = target_log_probs(logits, targets).tolist()
+        for log_prob, guesses, probs in zip(log_probs, top.indices.tolist(), top.values.tolist(), strict=True):
+            yield log_prob, [(vocab.spell(vocab.words[guess]), p) for guess, p in zip(guesses, probs, strict=True)]
 
 
-def in_nats(word: Word) -> float:
-    return word.surprisal / DARKEST
-
-
-def draw_words(ax: Axes, words: list[Word], darkness: Darkness, columns: int) -> int:
-    """Returns the number of rows that they took."""
-    column, row = 0.0, 0
-    for word in words:
-        text = _visible(word.text)[:30]
-        if column + len(text) > columns:
-            column, row = 0, row + 1
-        if row == STILL_ROWS:
-            break
-        edge = {"edgecolor": "#0072B2", "linestyle": "--"} if word.is_unknown else {"edgecolor": "none"}
-        box = {"facecolor": _shade(darkness(word)), "boxstyle": "round,pad=0.25", **edge}
-        ax.text(column, row, text, family="monospace", fontsize=10.5, va="center", bbox=box)
-        column += len(text) + 1.3
-    ax.set_xlim(0, columns)
-    ax.set_axis_off()
-    return min(row + 1, STILL_ROWS)
-
-
-def words_html(words: list[Word], darkness: Darkness) -> str:
-    chips = "".join(_word_html(word, darkness(word)) for word in words)
-    return f'<div class="{NO_MATH}" style="line-height:2;max-height:26em;overflow:auto">{chips}</div>'
-
-
-def legend_html(measure: str, darkest: int) -> str:
+def legend_html(unit: str) -> str:
+    darkest = DARKEST[unit]
     chips = "".join(_chip(f"{step}{'+' * (step == darkest)}", step / darkest) for step in range(0, darkest + 1, 2))
-    return f"<div>{measure}: {chips} Hover over a word for its probability and the model's guesses.</div>"
-
-
-def message(text: str) -> str:
-    style = "border-left:4px solid #E69F00;padding:.2em .6em;line-height:1.5"
-    return f'<div class="{NO_MATH}" style="{style}">{escape(text)}</div>'
+    return f"<div>Surprisal in {unit}: {chips} Hover over a word for its probability and the model's guesses.</div>"
 
 
 def _shade(darkness: float) -> str:

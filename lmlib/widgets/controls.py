@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
+from html import escape
 from typing import Any
 
-import anywidget
 import ipywidgets
-import traitlets
+
+SLIDERS = (ipywidgets.IntSlider, ipywidgets.FloatSlider, ipywidgets.FloatLogSlider, ipywidgets.SelectionSlider)
+IS_VERSION_7 = ipywidgets.__version__.startswith("7.")  # as on Colab
 
 
 def control(kind: Any, description: str, width: int = 400, **options: Any) -> Any:
-    return kind(
-        description=description, style={"description_width": "100px"}, layout={"width": f"{width}px"}, **options
-    )
+    style, layout = {"description_width": "100px"}, {"width": f"{width}px"}
+    return kind(description=as_description(description), style=style, layout=layout, **options)
+
+
+def as_description(text: str) -> str:
+    return escape(text) if IS_VERSION_7 else text  # version 7 would take <eos> for HTML
 
 
 class Stops(ipywidgets.SelectionSlider):
@@ -24,72 +28,78 @@ class Stops(ipywidgets.SelectionSlider):
         self.between = between
 
 
-def with_readout(slider: Any) -> Any:
-    """A selection slider's own readout ignores what is typed into it. This one goes to the nearest stop."""
-    box = ipywidgets.Text(slider.label, continuous_update=False, layout={"width": "76px", "flex": "none"})
+def with_readout(slider: Any, tell: Callable[[str], None]) -> Any:
+    """A slider's own readout ignores or changes what is typed, in silence. This one takes it, or tells why not."""
+    box = ipywidgets.Text(label_of(slider), continuous_update=False, layout={"width": "84px", "flex": "none"})
     box.add_class("lmlib-readout")
+    ipywidgets.dlink((slider, "disabled"), (box, "disabled"))
 
     def show(change: Any = None) -> None:
-        box.value = slider.label or ""
+        box.value = label_of(slider)
 
     def go(change: Any) -> None:
-        if box.value != (slider.label or ""):
-            with suppress(ValueError):
-                _move(slider, float(box.value.replace("∞", "inf").replace(" ", "").replace(",", _comma(box.value))))
+        if box.value != label_of(slider):
+            tell(_move(slider, box.value))
             show()
 
-    slider.observe(show, "label")
+    slider.observe(show, ["value", "label"])
     box.observe(go, "value")
     row = ipywidgets.HBox([slider, box], layout={"width": slider.layout.width})
     slider.readout, slider.layout.width, slider.layout.flex = False, "auto", "1"
     return row
 
 
-def _comma(typed: str) -> str:
-    """The comma of 10,000 only groups digits, and that of 0,5 is a decimal point."""
-    return "" if len(typed.strip().rpartition(",")[2]) == 3 and not typed.strip().startswith("0") else "."
+def label_of(slider: Any) -> str:
+    return (slider.label or "") if hasattr(slider, "label") else format(slider.value, slider.readout_format)
 
 
-def _move(slider: Any, typed: float) -> None:
+def stops_of(slider: Any) -> dict[Any, str]:
+    """Each value of a selection slider, with its label."""
+    return {value: label for label, value in (o if isinstance(o, tuple) else (str(o), o) for o in slider.options)}
+
+
+def ends_of(slider: Any) -> tuple[float, float]:
+    if isinstance(slider, ipywidgets.SelectionSlider):
+        return min(stops_of(slider)), max(stops_of(slider))
+    if isinstance(slider, ipywidgets.FloatLogSlider):
+        return slider.base**slider.min, slider.base**slider.max
+    return slider.min, slider.max
+
+
+def _move(slider: Any, text: str) -> str:
+    """Returns why the slider is not at what was typed, or nothing if it is."""
+    typed, (low, high) = _read_number(text), ends_of(slider)
     if math.isnan(typed):
-        return
-    options = [option if isinstance(option, tuple) else (str(option), option) for option in slider.options]
-    stops = {value: label for label, value in options}
-    typed = min(max(typed, min(stops)), max(stops))
-    if isinstance(slider, Stops) and typed not in stops and (typed := slider.between(typed)) not in stops:
-        stops[typed] = f"{typed:,g}"
-        slider.options = [(stops[value], value) for value in sorted(stops)]
-    slider.value = typed if typed in stops else min(stops, key=lambda value: abs(value - typed))
+        return f"“{text.strip()[:40]}” is not a number."
+    value = _nearest(slider, min(max(typed, low), high))
+    if isinstance(slider, Stops) and value not in stops_of(slider):
+        stops = stops_of(slider) | {value: _spell(value)}
+        slider.options = [(stops[each], each) for each in sorted(stops)]
+    slider.value = value
+    if not low <= typed <= high:
+        return f"This slider runs from {_spell(low)} to {_spell(high)}, so {_spell(typed)} became {_spell(value)}."
+    return "" if value == typed else f"This slider has no stop at {_spell(typed)}. The nearest is {_spell(value)}."
 
 
-class Upload(anywidget.AnyWidget):
-    """A file chooser that sends at most `limit` + 1 bytes. The stock one sends all, and Jupyter drops over 10 MB."""
+def _nearest(slider: Any, value: float) -> float:
+    if isinstance(slider, Stops):
+        return slider.between(value)
+    if isinstance(slider, ipywidgets.SelectionSlider):
+        return min(stops_of(slider), key=lambda stop: abs(stop - value))
+    if not isinstance(slider, ipywidgets.FloatLogSlider):
+        value = round(value / slider.step) * slider.step
+    return float(format(value, slider.readout_format))
 
-    value = traitlets.Tuple()  # as ipywidgets.FileUpload has it
-    limit = traitlets.Int().tag(sync=True)
-    description = "Upload text"
-    _esm = """
-    export default {
-      render({ model, el }) {
-        const input = Object.assign(document.createElement("input"), { type: "file", hidden: true });
-        const button = Object.assign(document.createElement("button"), { textContent: "Upload text" });
-        button.className = "jupyter-widgets jupyter-button widget-button widget-upload";
-        button.style.width = "110px";
-        button.onclick = () => input.click();
-        input.onchange = async () => {
-          const [file] = input.files;
-          model.send({ name: file.name }, undefined, [await file.slice(0, model.get("limit") + 1).arrayBuffer()]);
-          input.value = "";  // so that the same file can be chosen again
-        };
-        el.append(button, input);
-      },
-    };
-    """
 
-    def __init__(self, limit: int) -> None:
-        super().__init__(limit=limit)
-        self.on_msg(self.receive)
+def _read_number(text: str) -> float:
+    """NaN if it is none. The comma of 10,000 only groups digits, and that of 0,5 is a decimal point."""
+    text = "".join(text.split()).replace("∞", "inf").replace("−", "-")
+    is_grouped = "." in text or (len(text.rpartition(",")[2]) == 3 and not text.startswith(("0", ",")))
+    try:
+        return float(text.replace(",", "" if is_grouped else "."))
+    except ValueError:
+        return math.nan
 
-    def receive(self, _: Any, message: dict[str, str], buffers: list[memoryview]) -> None:
-        self.value = ()  # so that the same file again is a change too
-        self.value = ({"name": message["name"], "content": buffers[0]},)
+
+def _spell(value: float) -> str:
+    return f"{value:,.10g}".replace("inf", "∞")

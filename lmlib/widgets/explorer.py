@@ -4,36 +4,42 @@ import struct
 import zlib
 from collections.abc import Sequence
 from html import escape
+from textwrap import fill
 from typing import Any
 
 import anywidget
 import ipywidgets
 import numpy as np
+from IPython import get_ipython
 from matplotlib.artist import Artist
 
 from ..plots.style import Picture, house_style
 from ..plots.tables import NO_MATH
+from .controls import SLIDERS, with_readout
 from .controls import control as control
-from .controls import with_readout
 
 Numbers = dict[str, str]
 LIVE_VIEW = "application/vnd.jupyter.widget-view+json"
+LAST_SHOWN: dict[tuple[type, str], Any] = {}  # each cell's widget, by its class and its example
 
 
 class Explorer:
-    """A subclass writes `update`, which takes each control's value by name and returns the numbers to show."""
+    """A subclass writes `update`, which takes each control's value by name and returns the numbers to show.
+
+    It may add to `notes`. To refuse the reader's input it raises ValueError, whose message then replaces the view.
+    """
 
     needs_kernel = False  # whether its sliders are of no use without one, as on the static site
+    example: str | None = None  # what the cell gave the reader to start from, in a widget where they type or play
 
     def __init__(self, controls: dict[str, Any], view: Any, panel: Sequence[Any] = ()) -> None:
         self.controls, self.view = controls, view
-        self.readout, self.is_updating = ipywidgets.HTML(), False
+        self.notice, self.readout, self.is_updating = ipywidgets.HTML(), ipywidgets.HTML(), False
         panel = [
-            with_readout(each) if isinstance(each, ipywidgets.SelectionSlider) else each
-            for each in panel or controls.values()
+            with_readout(each, self.tell) if isinstance(each, SLIDERS) else each for each in panel or controls.values()
         ]
         wrapped = ipywidgets.Box(panel, layout={"flex_flow": "row wrap"})
-        self.box = ipywidgets.VBox([wrapped, self.readout, view], layout={"max_width": "920px"})
+        self.box = ipywidgets.VBox([wrapped, self.notice, self.readout, view], layout={"max_width": "920px"})
         for each in controls.values():
             each.observe(self.refresh, "value")  # unlike `interact`, this lets an exception be seen
         self.refresh()
@@ -45,17 +51,40 @@ class Explorer:
         """The view as it stands, as a figure."""
         raise NotImplementedError
 
+    def resume(self, earlier: Any) -> None:
+        """Take over the reader's work from the widget that this cell showed when it last ran."""
+        for name, box in self.controls.items():
+            if isinstance(box, ipywidgets.Text | ipywidgets.Textarea) and box.value != earlier.controls[name].value:
+                box.value = earlier.controls[name].value
+                self.tell(f"This is the {name} that you last typed here, and not the one in the cell.")
+
     def refresh(self, change: Any = None) -> None:
         if self.is_updating:  # `update` has itself moved a control, and is about to draw the result
             return
         self.is_updating = True
+        self.notes: list[str] = []
         try:
             self.numbers = self.update(**{name: each.value for name, each in self.controls.items()})
+        except ValueError as error:
+            self.refuse(error)
+        else:
+            self.show()
         finally:
             self.is_updating = False
+
+    def refuse(self, error: ValueError) -> None:
+        self.numbers, self.notes = {}, [str(error)]
         self.show()
 
+    def tell(self, remark: str = "") -> None:
+        """Show the notes, and one more remark until the next change."""
+        style = "border-left:4px solid #E69F00;padding:.2em .6em;line-height:1.5"
+        notes = (escape(note) for note in [*self.notes, remark] if note)
+        self.notice.value = "".join(f'<div class="{NO_MATH}" style="{style}">{note}</div>' for note in notes)
+
     def show(self) -> None:
+        self.tell()
+        self.view.layout.display = None if self.numbers else "none"
         tiles = "".join(
             f'<div style="line-height:1.3"><div style="opacity:.75">{escape(label)}</div>'
             f'<b style="font-size:1.6em;font-variant-numeric:tabular-nums">{escape(value)}</b></div>'
@@ -65,18 +94,22 @@ class Explorer:
         self.readout.value = f'<div class="lmlib-numbers {NO_MATH}" style="{style}">{tiles}</div>'
 
     def __repr__(self) -> str:
-        return "   |   ".join(f"{label}: {value}" for label, value in self.numbers.items())
+        return "   |   ".join(f"{label}: {value}" for label, value in self.numbers.items()) or " ".join(self.notes)
 
     @house_style()
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        picture = self.still()
-        caption = picture.text(0.5, 1.02, repr(self), ha="center", va="bottom", fontweight="bold", fontsize=9)
+        if self.example is not None and get_ipython():
+            if earlier := LAST_SHOWN.get((type(self), self.example)):
+                self.resume(earlier)
+            LAST_SHOWN[type(self), self.example] = self
+        picture = self.still() if self.numbers else Picture("nothing to show", height=0.1)
+        caption = picture.text(0.5, 1.02, fill(repr(self), 160), ha="center", va="bottom", weight="bold", size=9)
         data, metadata = picture._repr_mimebundle_()
         caption.remove()
         metadata["lmlib"] = {"needs_kernel": self.needs_kernel}  # by which saving and the site know our widgets
         for each in self.box.children[0].children:
-            if isinstance(each, anywidget.AnyWidget):
-                metadata |= each._repr_mimebundle_()[1]  # on Colab, this asks for its custom widget manager
+            if isinstance(each, anywidget.AnyWidget) and (bundle := each._repr_mimebundle_()):
+                metadata |= bundle[1]  # on Colab, this asks for its custom widget manager
         view = {"version_major": 2, "version_minor": 0, "model_id": self.box.model_id}  # in ipywidgets 7 and 8 alike
         return {LIVE_VIEW: view, **data, "text/plain": repr(self)}, metadata
 

@@ -13,7 +13,7 @@ from ..data.corpus import load_corpus
 from ..metrics import effective_vocabulary, to_perplexity
 from ..plots.style import BLUE, GREEN, GREY, INK, ORANGE, Picture, house_style, logarithmic, number
 from ..scoring.generation import temper
-from .controls import Stops
+from .controls import IS_VERSION_7, Stops
 from .explorer import FigureExplorer, Numbers, control
 
 ZIPF, FAVOURITE, TOP_K, PTB = SHAPES = ("Zipf", "one favourite", "top-k", "PTB word frequencies")
@@ -22,7 +22,7 @@ FLATNESSES = np.linspace(0, 1, 101)
 LEFT, FLOOR = 0.5, 1e-6  # where the log axes start
 TOP = 1e6  # of the right panel
 RULER = 2.4  # the height at which the width is marked: no probability reaches it
-PLAYING = "playing" if hasattr(ipywidgets.Play, "playing") else "_playing"  # its name in ipywidgets 7
+PLAYING = "_playing" if IS_VERSION_7 else "playing"
 
 
 def to_temperature(flatness: float) -> float:
@@ -108,8 +108,9 @@ class Flatness(FigureExplorer):
         return -ranks.log() if shape == ZIPF else (ranks == 1).double() * math.log(size)
 
     def update(self, flatness: float, size: int, shape: str) -> Numbers:
-        if shape == PTB and size > len(self.ptb_logits):
+        if shape == PTB and size >= len(self.ptb_logits):
             size = self.controls["size"].value = len(self.ptb_logits)
+            self.notes.append(f"PTB has {size:,} words, so V can go no higher.")
         # Words are drawn in groups of neighbouring ranks: one word each at first, then too narrow to tell apart.
         ends = np.unique(np.geomspace(1, size, 300).round().astype(int))
         truth = self.logits(ZIPF, size).softmax(0)

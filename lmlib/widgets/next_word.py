@@ -3,25 +3,22 @@
 import math
 from textwrap import shorten
 
-import ipywidgets
-
 from ..metrics import effective_vocabulary
 from ..plots.style import BLUE, GREY, Picture, house_style, number
-from ..scoring.generation import read_prompt, temper
+from ..scoring.generation import temper
 from ..scoring.model import LanguageModel
 from .controls import Stops
 from .explorer import FigureExplorer, Numbers, control
+from .prompts import Prompt, prompt_box
 
 TEMPERATURES = (*(tenths / 10 for tenths in range(21)), 2.5, 3, 4, 6, 10, 30, 100, math.inf)
 SHOWN = 10
-MAX_PROMPT = 5_000  # characters
 
 
 class NextWord(FigureExplorer):
     @house_style()
-    def __init__(self, model: LanguageModel, prompt: str) -> None:
-        self.model, self.shown = model, min(SHOWN, len(model.vocab))
-        self.prompt: str | None = None
+    def __init__(self, model: LanguageModel, prompt: str, *suggestions: str) -> None:
+        self.model, self.example, self.shown = model, prompt, min(SHOWN, len(model.vocab))
         picture = Picture("the likeliest next words", 7.5, 3.3)
         picture.set_layout_engine("none")  # a fixed margin, whatever words a prompt brings
         self.ax = picture.add_axes((0.22, 0.15, 0.75, 0.76), xlim=(0, 1), ylim=(self.shown + 0.6, -0.6))
@@ -29,34 +26,32 @@ class NextWord(FigureExplorer):
         self.bars = self.ax.barh(range(self.shown + 1), 0, color=[BLUE] * self.shown + [GREY])
         options = [(number(temperature), temperature) for temperature in TEMPERATURES]
         controls = {
-            "prompt": control(ipywidgets.Text, "prompt", 440, value=prompt, continuous_update=False),
+            "prompt": prompt_box([prompt, *suggestions]),
             "temperature": control(Stops, "temperature", between=float, options=options, value=1.0),
         }
+        self.read(prompt)
         super().__init__(controls, picture, list(self.bars))
 
     @house_style()
     def read(self, prompt: str) -> None:
-        vocab = self.model.vocab
-        tokens, self.logits, _ = read_prompt(self.model, prompt)
-        self.prompt, self.unknown = prompt, sum(token not in vocab or vocab.ids[token] == vocab.unk for token in tokens)
-        self.top = self.logits.topk(self.shown).indices.cpu()
+        self.prompt, vocab = Prompt(self.model, prompt), self.model.vocab
+        tokens, self.top = self.prompt.tokens, self.prompt.logits.topk(self.shown).indices
         labels = [vocab.spell(word)[:16] for word in vocab.decode(self.top)]
         self.ax.set_yticks(range(self.shown + 1), [*labels, "all the others"])
         read = " ".join(vocab.spell(word) for word in vocab.decode(vocab.encode(tokens[-8:])))
         self.ax.set_title(f"After: {shorten(read, 65)}" if tokens else "At the start of a sentence")
-        self.draw_background()
 
     def update(self, prompt: str, temperature: float) -> Numbers:
-        if len(prompt) > MAX_PROMPT:
-            return {"the prompt is too long": f"at most {MAX_PROMPT:,} characters"}
-        if prompt != self.prompt:
+        if prompt != self.prompt.text:
             self.read(prompt)
-        probs = temper(self.logits, temperature)
+            self.draw_background()
+        self.notes += self.prompt.notes()
+        probs = temper(self.prompt.logits, temperature)
         top = probs[self.top].tolist()
         for bar, width in zip(self.bars, [*top, 1 - sum(top)], strict=True):
             bar.set_width(width)
         return {
             "effective vocabulary": number(round(effective_vocabulary(probs).item(), 1)),
             "V": f"{len(probs):,}",
-            "unknown words in the prompt": str(self.unknown),
+            "unknown words in the prompt": str(len(self.prompt.unknown)),
         }

@@ -60,8 +60,11 @@ class RecordedCurves(FigureExplorer):
         records, slider = self.searches[search], self.controls["weight"]
         if search != self.search:
             self.open_search(search)
+            if weight not in records:
+                asked, weight = weight, min(sorted(records, reverse=True), key=lambda each: abs(each - weight))
+                self.notes.append(f"This study has no run at λ = {asked:g}. The nearest is {weight:g}.")
             slider.options = _options(sorted(records))
-            weight = slider.value = weight if weight in records else max(records)
+            slider.value = weight
         for line, curve in zip(self.chosen, self.curves[weight], strict=True):
             line.set_data(self.epochs, curve)
         valid, test = (records[weight]["scores"][split]["perplexity"] for split in ("valid", "test"))

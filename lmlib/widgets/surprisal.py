@@ -11,6 +11,7 @@ from .explorer import FigureExplorer, Numbers, control
 
 LOWEST_POWER = -6
 DIGITS = ".3g"
+SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class TokenProbabilities(FigureExplorer):
@@ -31,9 +32,10 @@ class TokenProbabilities(FigureExplorer):
         ax.legend(loc="lower right", bbox_to_anchor=(1, 0.98))
         # The browser rounds each starting value to a step, so a coarser one would show 0.9 as 0.899.
         scale = {"min": LOWEST_POWER, "max": 0, "step": 0.0001, "readout_format": DIGITS}
+        labels = [f"q{str(t).translate(SUBSCRIPTS)}({token})" for t, token in enumerate(tokens, 1)]
         controls = {
-            f"q{index}": control(ipywidgets.FloatLogSlider, f"q({token})", 440, value=float(p), **scale)
-            for index, (token, p) in enumerate(zip(tokens, probs, strict=True))
+            f"q{index}": control(ipywidgets.FloatLogSlider, label, 440, value=float(p), **scale)
+            for index, (label, p) in enumerate(zip(labels, probs, strict=True))
         }
         super().__init__(controls, picture, [*self.bars, self.mean])
 

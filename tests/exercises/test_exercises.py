@@ -100,6 +100,7 @@ WRONG = {
     "tokens_read": ["length * context // stride", "context * math.ceil(length / stride)", "length"],
     "nucleus_size": [
         "sum(total <= p for total in torch.tensor(sorted(probs)[::-1]).cumsum(0))",
+        "1 + sum(total < p for total in torch.tensor(sorted(probs)[::-1], dtype=float).cumsum(0).tolist())",
         "1 + sum(total < p for total in torch.tensor(probs).cumsum(0))",
         "1 + sum(total <= p for total in torch.tensor(sorted(probs)[::-1]).cumsum(0))",
     ],
@@ -172,6 +173,13 @@ def test_an_answer_that_prints_is_told_to_return_and_only_one_print_is_shown(cap
 
     assert re.fullmatch(r"✗ per_word.*use return, and not print\nIt printed: 100.0", check(per_word).message)
     assert capsys.readouterr().out == ""
+
+
+def test_an_answer_with_no_return_is_told_that_none_came_back():
+    def per_word(perplexity, tokens, words):
+        perplexity ** (tokens / words)
+
+    assert re.fullmatch(r"✗ per_word.* gave back None: .* no return .*", check(per_word).message)
 
 
 def test_an_exception_is_reported_with_its_input():

@@ -62,7 +62,7 @@ def test_dragging_flatness_takes_both_numbers_to_v(page):
 
 def test_a_typed_number_moves_the_slider(page):
     output = output_of(page, "flatness")
-    type_into(output.locator(".lmlib-readout input"), "1234")
+    type_into(output.locator(".lmlib-readout input").nth(1), "1234")
     expect(number(output, "V")).to_have_text("1,234")
     output = output_of(page, "next word")
     type_into(output.locator(".lmlib-readout input"), "0")
@@ -103,4 +103,4 @@ def test_a_saved_notebook_reopens_with_pictures(page, folder):
     open_notebook(page, page.url)
     for name in ("flatness", "next word", "colours"):
         expect(output_of(page, name).locator(".jp-RenderedImage img")).to_be_visible()
-        expect(output_of(page, name)).to_contain_text("Run this cell to bring it to life")
+        expect(output_of(page, name)).to_contain_text("Run All Above Selected Cell, then run this cell")

@@ -11,7 +11,7 @@ from PIL import Image
 import lmlib
 from lmlib.cli import main
 from lmlib.widgets import ColouredText, SideBySide
-from lmlib.widgets.colours import MAX_CHARACTERS
+from lmlib.widgets.own_text import MAX_CHARACTERS
 
 TEXT = "The company didn't expect a 12% rise.\n\nMy hamster was\ndelighted."
 
@@ -22,7 +22,7 @@ class Page(HTMLParser):
     def __init__(self, widget):
         super().__init__()
         self.tags, self.words, self.text, self.attributes = set(), [], "", {}
-        self.feed(widget.view.value)
+        self.feed(widget.notice.value + ("" if widget.view.layout.display == "none" else widget.view.value))
 
     def handle_starttag(self, tag, attrs):
         self.tags.add(tag)
@@ -131,8 +131,16 @@ def test_a_bad_upload_names_its_cause_and_keeps_the_typed_text(widget, content, 
     upload(widget, content)
     assert cause in Page(widget).text and expected["perplexity"] not in widget.readout.value
     assert widget.controls["text"].value == TEXT
-    next(child for child in widget.box.children[0].children if child.description == "Score").click()
+    assert Page(widget).words == []
+    widget.button.click()
     assert widget.numbers == expected and cause not in Page(widget).text
+
+
+def test_a_refused_upload_does_not_come_back_over_typed_text(widget):
+    upload(widget, "the café".encode("cp1252"))
+    widget.controls["text"].value = "the company"
+    widget.encoding.value = "cp1252"
+    assert widget.controls["text"].value == "the company" and widget.numbers["tokens"] == "3"
 
 
 def test_naming_the_encoding_reads_the_upload_again(widget):
@@ -156,11 +164,13 @@ def test_side_by_side_agrees_with_compare_and_keeps_markup_as_text(models, tiny_
     text = "w1 w2 <i> é\n" * 30
     widget, comparison = SideBySide(spellers, text), lmlib.compare(spellers, text)
     assert widget.numbers == {
-        "<b>": f"{comparison.scores['<b>'].bits_per_byte():.2f} bits/byte",
-        "bytes": "8.00 bits/byte",
+        "<b>": f"{comparison.scores['<b>'].bits_per_byte():.3f} bits/byte",
+        "bytes": "8.000 bits/byte",
     }
-    assert " ".join(comparison.verdict()) in Page(widget).text and "i" not in Page(widget).tags
+    assert "".join(comparison.verdict()) in Page(widget).text and "i" not in Page(widget).tags
     assert "image/png" in widget._repr_mimebundle_()[0]
+    widget.controls["text"].value = "a"
+    assert "bytes: 1 token, " in Page(widget).text
     widget.controls["text"].value = ""
     assert "no words" in Page(widget).text and "image/png" in widget._repr_mimebundle_()[0]
     unfair = SideBySide({"pieces": spellers["bytes"], "words": models["unigram"]}, "The hamster.")

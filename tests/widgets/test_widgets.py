@@ -14,8 +14,10 @@ from PIL import Image
 
 import lmlib
 from lmlib import widgets
+from lmlib.widgets import explorer
+from lmlib.widgets.controls import SLIDERS
 from lmlib.widgets.explorer import FigureExplorer
-from lmlib.widgets.flatness import FAVOURITE, PTB, SHAPES, SIZES, TOP_K, ZIPF
+from lmlib.widgets.flatness import FAVOURITE, PLAYING, PTB, SHAPES, SIZES, TOP_K, ZIPF
 from scripts import measure_sliders as benchmark
 
 WITH_FRAMES = {name for name in widgets.__all__ if not getattr(widgets, name).needs_kernel}
@@ -73,7 +75,7 @@ def test_sliders_change_the_view_but_not_the_axes_and_a_picture_is_kept(examples
     assert all(value in data["text/plain"] for value in widget.numbers.values())
     assert np.asarray(Image.open(io.BytesIO(data["image/png"])).convert("L")).std() > 10  # not blank
 
-    for slider in (control for control in widget.controls.values() if isinstance(control, benchmark.SLIDERS)):
+    for slider in (control for control in widget.controls.values() if isinstance(control, SLIDERS)):
         original, views = slider.value, set()
         ends = benchmark.positions(slider, 2)
         for slider.value in (ends[0], ends[-1]):
@@ -131,21 +133,23 @@ def test_flatness_between_its_ends(flatness, ptb, level, temperature):
 def test_play_moves_flatness_and_starts_where_the_slider_is(flatness):
     move(flatness, shape=ZIPF, size=200, flatness=0.29)
     assert flatness.play.value == 29
-    flatness.play.playing = True
+    setattr(flatness.play, PLAYING, True)
     flatness.play.value = 100
-    flatness.play.playing = False
+    setattr(flatness.play, PLAYING, False)
     assert flatness.controls["flatness"].value == 1
     assert move(flatness)["effective vocabulary"] == "200"
 
 
 def test_a_drag_stops_play_and_a_tick_on_its_way_does_not_undo_it():
     widget = widgets.Flatness()
-    widget.play.playing, widget.play.value = True, 60
+    setattr(widget.play, PLAYING, True)
+    widget.play.value = 60
     move(widget, flatness=0.2)
     widget.play.value = 61
-    assert (widget.play.playing, widget.play.value, widget.controls["flatness"].value) == (False, 20, 0.2)
-    widget.play.playing, widget.play.value = True, 21
-    assert widget.play.playing and widget.controls["flatness"].value == 0.21
+    assert (getattr(widget.play, PLAYING), widget.play.value, widget.controls["flatness"].value) == (False, 20, 0.2)
+    setattr(widget.play, PLAYING, True)
+    widget.play.value = 21
+    assert getattr(widget.play, PLAYING) and widget.controls["flatness"].value == 0.21
 
 
 def readout_of(widget, name):
@@ -154,28 +158,58 @@ def readout_of(widget, name):
 
 
 @pytest.mark.parametrize(
-    ("widget", "name", "typed", "value", "label"),
+    ("widget", "name", "typed", "value", "label", "reason"),
     [
-        ("Flatness (Zipf)", "size", "300", 300, "300"),
-        ("Flatness (Zipf)", "size", " 2,000", 2000, "2,000"),
-        ("Flatness (Zipf)", "size", "1e9", 50_257, "50,257"),
-        ("Flatness (Zipf)", "size", "7.4", 7, "7"),
-        ("NextWord", "temperature", "0,75", 0.75, "0.75"),
-        ("NextWord", "temperature", "inf", math.inf, "∞"),
-        ("NextWord", "temperature", "-3", 0, "0"),
-        ("NextWord", "temperature", "warm", 1, "1"),
-        ("NextWord", "temperature", "nan", 1, "1"),
-        ("Smoothing", "k", "0.011", 0.01, "0.01"),
-        ("Clusters", "step", "2", 2, "2"),
+        ("Flatness (Zipf)", "size", "300", 300, "300", ""),
+        ("Flatness (Zipf)", "size", " 2,000", 2000, "2,000", ""),
+        ("Flatness (Zipf)", "size", "1e9", 50_257, "50,257", "runs from 2 to 50,257"),
+        ("Flatness (Zipf)", "size", "7.4", 7, "7", "no stop at 7.4"),
+        (f"Flatness ({PTB})", "size", "20000", 10_000, "10,000", "PTB has 10,000 words"),
+        ("Flatness (Zipf)", "flatness", ".07", 0.07, "0.07", ""),
+        ("Flatness (Zipf)", "flatness", "0.333", 0.33, "0.33", "no stop at 0.333"),
+        ("Flatness (Zipf)", "flatness", "2", 1, "1.00", "runs from 0 to 1, so 2 became 1"),
+        ("TokenProbabilities", "q0", "0,125", 0.125, "0.125", ""),
+        ("TokenProbabilities", "q0", "0", 1e-6, "1e-06", "runs from 1e-06 to 1"),
+        ("Overshoot", "n", "61", 60, "60", "runs from 1 to 60"),
+        ("Overshoot", "n", "2.7", 3, "3", "no stop at 2.7"),
+        ("NextWord", "temperature", "0,75", 0.75, "0.75", ""),
+        ("NextWord", "temperature", "inf", math.inf, "∞", ""),
+        ("NextWord", "temperature", "−3", 0, "0", "runs from 0 to ∞"),
+        ("NextWord", "temperature", "<b>", 1, "1", "“&lt;b&gt;” is not a number"),
+        ("NextWord", "temperature", "nan", 1, "1", "is not a number"),
+        ("Smoothing", "k", "0.011", 0.011, "0.011", ""),
+        ("Smoothing", "k", "1,500.5", 1500.5, "1,500.5", ""),
+        ("Clusters", "step", "2", 2, "2", ""),
+        ("Clusters", "weight", "1.8", 2, "2", "no stop at 1.8. The nearest is 2"),
     ],
 )
-def test_a_number_typed_into_a_readout_moves_its_slider(examples, widget, name, typed, value, label):
-    slider, box = examples[widget].controls[name], readout_of(examples[widget], name)
-    original, view = slider.value, examples[widget].view.value
+def test_a_typed_number_is_taken_or_the_reason_is_shown(examples, widget, name, typed, value, label, reason):
+    widget = examples[widget]
+    slider, box = widget.controls[name], readout_of(widget, name)
+    original, view, notice = slider.value, widget.view.value, widget.notice.value
     box.value = typed
-    assert (slider.value, box.value, examples[widget].view.value != view) == (value, label, value != original)
-    slider.value = original
-    assert box.value == slider.label
+    assert (slider.value, box.value, widget.view.value != view) == (value, label, value != original)
+    assert reason in widget.notice.value if reason else widget.notice.value == ""
+    box.value = f"{original} "
+    assert (slider.value, widget.notice.value) == (original, notice)
+
+
+def test_every_control_has_a_label_of_its_own(examples):
+    sentence = widgets.TokenProbabilities(["the", "cat", "the"], [0.5] * 3)
+    for widget in (sentence, *examples.values()):
+        assert len({control.description for control in widget.controls.values()}) == len(widget.controls)
+
+
+@pytest.mark.parametrize("name", ["NextWord", "Truncation"])
+def test_a_prompts_unknown_words_are_named_and_a_refused_one_hides_the_chart(examples, name):
+    widget = examples[name]
+    move(widget, prompt="my hamster said", temperature=2)
+    assert "read as &lt;unk&gt;: hamster<" in widget.notice.value
+    assert move(widget, prompt="a " * 3000) == {} == move(widget, temperature=1)
+    assert "too long" in widget.notice.value and widget.view.layout.display == "none"
+    assert "too long" in widget._repr_mimebundle_()[0]["text/plain"]
+    assert move(widget, prompt="the company said")
+    assert widget.notice.value == "" and widget.view.layout.display is None
 
 
 def test_the_perplexity_is_that_of_the_digits_shown():
@@ -195,27 +229,72 @@ def test_truncation(ptb):
     counts = np.sort(ptb.train.bincount().numpy())[::-1]
     for temperature, top_k in ((1.0, 10_000), (0.5, 10_000), (1.0, 40)):
         weights = counts ** (1 / temperature)
-        nucleus, survivors = (np.searchsorted(w.cumsum() / w.sum(), 0.9) + 1 for w in (weights, weights[:top_k]))
+        nucleus = np.searchsorted(weights[:top_k].cumsum() / weights[:top_k].sum(), 0.9) + 1
         shown = map(read, move(widget, temperature=temperature, top_k=top_k).values())
-        assert list(shown) == pytest.approx([width(weights), nucleus, survivors, width(weights[:survivors])], abs=0.06)
-    assert "the prompt is too long" in move(widget, prompt="a " * 3000)
+        assert list(shown) == pytest.approx([width(weights), top_k, nucleus, width(weights[:nucleus])], abs=0.06)
+    ranks, shares = widget.share.get_data()
+    assert ranks[shares >= 0.9][0] == nucleus  # the curve reaches p where the nucleus ends
+
+
+def deal(count):
+    return [([f"sentence{number}", "<b>"], ["x", "<i>"], "<i>") for number in range(count)]
 
 
 def test_shannons_game():
-    rounds = [(["<b>"], ["x", "<i>"], "<i>"), (["c"], ["y", "z"], "y")]
-    game = widgets.ShannonGame(rounds, {"model": [0.5, 0.125]})
+    shares = iter([0.5, 0.125])
+    game = widgets.ShannonGame(deal(4), {"model": lambda *round: next(shares)}, length=2)
     assert "<i>" not in game.question.value and game.view.value == ""
     move(game, chips0=0, chips1=0)
-    assert game.button.disabled
+    game.bet_button.click()
+    assert game.bet_button.disabled and game.bets == []
     move(game, chips0=3, chips1=1)
-    game.button.click()
+    game.bet_button.click()
     assert move(game) == {"perplexity: you": "4", "perplexity: model": "2"} and "&lt;i&gt;" in game.view.value
-    assert [(slider.description, slider.value) for slider in game.controls.values()] == [("y", 1), ("z", 1)]
-    move(game, chips0=0)
-    game.button.click()
-    assert (move(game), game.button.description) == ({"perplexity: you": "∞", "perplexity: model": "4"}, "Play again")
-    game.button.click()
-    assert "Round 1 of 2" in game.question.value
+    game.next_button.click()
+    assert [slider.value for slider in game.controls.values()] == [1, 1]
+    move(game, chips1=0)
+    game.bet_button.click()
+    assert move(game) == {"perplexity: you": "∞", "perplexity: model": "4"}
+
+
+def test_a_double_click_counts_once_and_a_new_game_has_new_sentences():
+    game, seen = widgets.ShannonGame(deal(6), {"model": lambda *round: 0.5}, length=3), []
+    for place in [1, 2, 3] * 2:
+        seen += re.findall(rf"Round {place} of 3: <b>(\w+)", game.question.value)
+        game.bet_button.click(), game.bet_button.click()
+        assert game.view.value.count("sentence") == place
+        assert game.next_button.description == ("Play again" if place == 3 else "Next round")
+        game.next_button.click(), game.next_button.click()
+    assert seen == [f"sentence{number}" for number in range(6)]
+
+
+def test_running_a_cell_again_keeps_the_readers_game_and_text(ptb, monkeypatch):
+    monkeypatch.setattr(explorer, "get_ipython", object)
+    monkeypatch.setattr(explorer, "LAST_SHOWN", {})
+
+    def run_cell(kind, *arguments):
+        widget = kind(*arguments)
+        widget._repr_mimebundle_()
+        return widget
+
+    cell = widgets.ShannonGame, deal(20), {"model": lambda *round: 0.25}
+    game = run_cell(*cell)
+    game.bet_button.click(), game.next_button.click()
+    again = run_cell(*cell)
+    assert "Round 2 of 10" in again.question.value and again.numbers["perplexity: model"] == "4"
+
+    model = lmlib.load_model("unigram", ptb)
+    for kind, models, name in (
+        (widgets.ColouredText, {"a": model}, "text"),
+        (widgets.SideBySide, {"a": model}, "text"),
+        (widgets.NextWord, model, "prompt"),
+        (widgets.Truncation, model, "prompt"),
+    ):
+        run_cell(kind, models, "the example").controls[name].value = "my own"
+        for _ in range(2):
+            again = run_cell(kind, models, "the example")
+            assert again.controls[name].value == "my own" and "that you last typed" in again.notice.value
+        assert run_cell(kind, models, "an edited cell").controls[name].value == "an edited cell"
 
 
 def test_token_probabilities():
@@ -251,19 +330,24 @@ def test_next_word(ptb):
     assert move(widget, temperature=0)["effective vocabulary"] == "1"
     assert move(widget, temperature=math.inf)["effective vocabulary"] == "10,000"
     assert move(widget, prompt="my hamster")["unknown words in the prompt"] == "1"
-    assert "the prompt is too long" in move(widget, prompt="a " * 3000)
 
 
 def test_smoothing(examples, ptb):
     train, valid = ([ptb.vocab.eos, *ids.tolist()] for ids in (ptb.train, ptb.valid))
     pairs, firsts = Counter(pairwise(train)), Counter(train[:-1])
     counts, totals = np.array([(pairs[pair], firsts[pair[0]]) for pair in pairwise(valid)]).T
-    for k in (1e-6, 0.01, 100, 1):
+    for k in (1e-6, 0.01, 1e5, 1):
         surprisals = -np.log((counts + k) / (totals + k * 10_000))
         shown = move(examples["Smoothing"], k=k)
         assert read(shown["validation perplexity"]) == pytest.approx(math.exp(surprisals.mean()), abs=0.06)
         heights = [bar.get_height() for bar in examples["Smoothing"].bars]
         assert heights == pytest.approx([surprisals[counts > 0].mean(), surprisals[counts == 0].mean()])
+
+
+def test_at_the_end_of_k_the_perplexity_is_near_v(examples):
+    assert (
+        9900 < examples["Smoothing"].perplexity[benchmark.positions(examples["Smoothing"].controls["k"], 2)[-1]] < 1e4
+    )
 
 
 def test_batching():
@@ -313,10 +397,12 @@ def test_recorded_curves():
     )
     assert list(move(widget, weight=5).values()) == ["5", "104.00", "99.00", "+4.00"]
     assert list(move(widget, search="second").values()) == ["1.5", "115.00", "107.00", "-3.00"]
+    assert "no run at λ = 5. The nearest is 1.5" in widget.notice.value
     assert widget.chosen[1].get_ydata() == pytest.approx([-10, -5])
     assert (widget.controls["weight"].label, len(widget.controls["weight"].options)) == ("1.5", 2)
     move(widget, weight=0)
     assert list(move(widget, search="first").values()) == ["0", "100.00", "95.00", "+0.00"]
+    assert widget.notice.value == ""
 
 
 def test_the_benchmark_counts_each_move_and_puts_the_sliders_back(monkeypatch):

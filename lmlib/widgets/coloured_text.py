@@ -1,0 +1,45 @@
+"""The reader's own text, with each word coloured by its surprisal under one model at a time."""
+
+from collections.abc import Mapping
+
+import ipywidgets
+
+from ..plots.style import Picture, house_style
+from ..scoring.model import LanguageModel
+from .colours import DARKEST, NATS, STILL_COLUMNS, Colouring, Word, legend_html
+from .explorer import Numbers, control
+from .own_text import TextExplorer, check_length
+
+
+class ColouredText(TextExplorer):
+    def __init__(self, models: Mapping[str, LanguageModel], text: str) -> None:
+        self.models = models
+        self.words: list[Word] = []
+        super().__init__(text, model=control(ipywidgets.Dropdown, "model", 270, options=list(models)))
+
+    def update(self, text: str, model: str) -> Numbers:
+        check_length("the text", len(text))
+        self.reading = Colouring(self.models[model], text, NATS)
+        self.words, score = self.reading.words, self.reading.score
+        self.view.value = self.reading.html() + legend_html(NATS)
+        if score.unknown:
+            self.notes.append(
+                "Dashed words are unknown to this model. It had only to predict <unk>, which flatters its score."
+            )
+        return {
+            "perplexity": f"{score.perplexity:,.2f}",
+            "tokens": f"{score.tokens:,}",
+            "unknown words": f"{score.unknown:,}",
+        }
+
+    @house_style()
+    def still(self) -> Picture:
+        picture = Picture("each word coloured by its surprisal", 8.4)
+        picture.set_layout_engine("none")
+        ax = picture.add_axes((0.01, 0, 0.98, 1))
+        rows = self.reading.draw(ax, STILL_COLUMNS)
+        key = f"Darker is more surprising, from 0 to {DARKEST[NATS]} nats. Dashed is unknown."
+        ax.text(0, rows + 0.1, key, va="center", fontsize=9)
+        ax.set_ylim(rows + 0.6, -0.6)
+        picture.set_figheight(0.3 * rows + 0.4)
+        return picture
