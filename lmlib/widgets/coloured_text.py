@@ -15,22 +15,15 @@ class ColouredText(TextExplorer):
     def __init__(self, models: Mapping[str, LanguageModel], text: str) -> None:
         self.models = models
         self.words: list[Word] = []
-        super().__init__(text, model=control(ipywidgets.Dropdown, "model", 270, options=list(models)))
+        super().__init__(text, model=control(ipywidgets.Dropdown, "model", 290, options=list(models)))
 
-    def update(self, text: str, model: str) -> Numbers:
+    def update(self, text: str, lines: bool | None, model: str) -> Numbers:
         check_length("the text", len(text))
-        self.reading = Colouring(self.models[model], text, NATS)
-        self.words, score = self.reading.words, self.reading.score
-        self.view.value = self.reading.html() + legend_html(NATS)
-        if score.unknown:
-            self.notes.append(
-                "Dashed words are unknown to this model. It had only to predict <unk>, which flatters its score."
-            )
-        return {
-            "perplexity": f"{score.perplexity:,.2f}",
-            "tokens": f"{score.tokens:,}",
-            "unknown words": f"{score.unknown:,}",
-        }
+        self.reading = Colouring(self.models[model], text, lines, NATS)
+        self.words, self.view.value = self.reading.words, self.reading.html() + legend_html(NATS)
+        numbers, note = self.reading.figures()
+        self.notes.append(note)
+        return numbers
 
     @house_style()
     def still(self) -> Picture:

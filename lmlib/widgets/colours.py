@@ -11,6 +11,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 
+from ..data.lines import UnclearLines
 from ..data.pieces import PieceVocabulary
 from ..metrics import target_log_probs
 from ..plots.style import BLUE, INK
@@ -42,15 +43,20 @@ class Word:
 class Colouring:
     """The `words` of a text and its `score`, from one pass of the model."""
 
-    def __init__(self, model: LanguageModel, text: str, unit: str) -> None:
+    def __init__(self, model: LanguageModel, text: str, lines: bool | None, unit: str) -> None:
         check_model(model)
         vocab = model.vocab
-        self.unit, self.passage = unit, read_passage(vocab, text)
+        try:
+            self.unit, self.passage = unit, read_passage(vocab, text, lines)
+        except UnclearLines as error:
+            raise ValueError(
+                "Is each line a sentence, or is this wrapped prose? Say so under “line breaks”."
+            ) from error
         rows = list(_bets(model, self.passage.ids))
         self.log_probs = torch.tensor([log_prob for log_prob, _ in rows], dtype=torch.float64)
         self.score = summarize(model, self.passage, [self.log_probs])
 
-        tokens = vocab.tokenize(text)[-len(rows) :]  # a first token may go unscored
+        tokens = vocab.tokenize(text, lines=lines)[-len(rows) :]  # a first token may go unscored
         spelled = vocab.whole_characters(tokens) if isinstance(vocab, PieceVocabulary) else ((t, 1) for t in tokens)
         remaining = zip(self.passage.ids[-len(rows) :].tolist(), rows, strict=True)
         self.words: list[Word] = []
@@ -59,6 +65,21 @@ class Colouring:
             index, (_, guesses) = group[0]
             surprisal = 0.0 - sum(log_prob for _, (log_prob, _) in group)
             self.words.append(Word(spelling, surprisal, index == vocab.unk, guesses))
+
+    def figures(self) -> tuple[dict[str, str], str]:
+        """The score, in the order in which to read it, and what the reader must know about its unknown words."""
+        score = self.score
+        perplexity, tokens = f"{score.perplexity:,.2f}", {"tokens": f"{score.tokens:,}"}
+        if not score.unknown:
+            return {"perplexity": perplexity, **tokens, "unknown words": "0"}, ""
+        unknown = {"unknown words": f"{score.unknown:,} ({score.unknown / score.tokens:.1%})"}
+        try:
+            self.passage.vocab.check_mostly_known(self.passage.ids, self.passage.text or "")
+        except ValueError as error:
+            return unknown | tokens, str(error)
+        known = {"perplexity of known words": f"{score.known_perplexity or math.nan:,.2f}"}
+        note = "Dashed words are unknown. The model had only to predict <unk> for them, which flatters its score."
+        return known | unknown | {"perplexity with <unk>": perplexity} | tokens, note
 
     def html(self) -> str:
         chips = "".join(_word_html(word, word.darkness(self.unit)) for word in self.words)

@@ -10,10 +10,11 @@ from .upload import Upload
 
 MAX_CHARACTERS = 100_000
 MAX_BYTES = 4 * MAX_CHARACTERS + 4  # no encoding takes more bytes a character
+LINE_BREAKS = [("as they look", None), ("end sentences", True), ("are spaces", False)]
 
 
 class TextExplorer(Explorer):
-    """Its `update` takes the `text`, and the value of each of the `choices`."""
+    """Its `update` takes the `text`, whether its breaks end `lines`, and the value of each of the `choices`."""
 
     needs_kernel = True
 
@@ -21,6 +22,7 @@ class TextExplorer(Explorer):
         self.example = text
         box = ipywidgets.Textarea(text, rows=4, continuous_update=False, layout={"width": "99%"})
         box.observe(self.drop_upload, "value")
+        choices["lines"] = control(ipywidgets.Dropdown, "line breaks", 230, options=LINE_BREAKS)
         self.upload = Upload(limit=MAX_BYTES)
         self.encoding = control(ipywidgets.Text, "file encoding", 190, value="utf-8", continuous_update=False)
         for widget in (self.upload, self.encoding):

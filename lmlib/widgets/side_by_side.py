@@ -17,9 +17,9 @@ class SideBySide(TextExplorer):
         self.models = models
         super().__init__(text)
 
-    def update(self, text: str) -> Numbers:
+    def update(self, text: str, lines: bool | None) -> Numbers:
         check_length("the text", len(text))
-        self.readings = {name: Colouring(model, text, BITS) for name, model in self.models.items()}
+        self.readings = {name: Colouring(model, text, lines, BITS) for name, model in self.models.items()}
         columns = "".join(_column_html(name, reading) for name, reading in self.readings.items())
         self.view.value = f'<div style="display:flex;gap:1.5em">{columns}</div>{legend_html(BITS)}'
         scores = {name: reading.score for name, reading in self.readings.items()}
@@ -45,6 +45,7 @@ class SideBySide(TextExplorer):
 
 
 def _column_html(name: str, reading: Colouring) -> str:
-    score = reading.score
-    heading = f"{name}: {score.tokens:,} token{'s' * (score.tokens != 1)}, perplexity {score.perplexity:,.1f}"
+    figures, _ = reading.figures()
+    count = f"{figures.pop('tokens')} token{'s' * (reading.score.tokens != 1)}"
+    heading = ", ".join([f"{name}: {count}", *(f"{label} {value}" for label, value in figures.items() if value != "0")])
     return f'<div style="flex:1;min-width:0"><b class="{NO_MATH}">{escape(heading)}</b>{reading.html()}</div>'

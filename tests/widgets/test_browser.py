@@ -11,6 +11,7 @@ NOTEBOOK = Path(__file__).parents[2] / "notebooks" / "02_effective_vocabulary.ip
 MORE_CELLS = {
     "next word": "widgets.NextWord(lmlib.load_model('ptb-baseline'), 'the company said')",
     "colours": "widgets.ColouredText({'unigram': lmlib.load_model('unigram')}, 'one two')",
+    "game": "widgets.ShannonGame([([f'after {n}'], ['a', '<eos>'], 'a') for n in range(4)], {}, length=2)",
     "not ours": "import ipywidgets; ipywidgets.Button()",
 }
 LIVE_VIEW = "application/vnd.jupyter.widget-view+json"
@@ -64,6 +65,11 @@ def test_a_typed_number_moves_the_slider(page):
     output = output_of(page, "flatness")
     type_into(output.locator(".lmlib-readout input").nth(1), "1234")
     expect(number(output, "V")).to_have_text("1,234")
+    type_into(output.locator(".lmlib-readout input").nth(1), "60000")
+    expect(output).to_contain_text("runs from 2 to 50,257")
+    type_into(output.locator(".lmlib-readout input").first, "0.37")
+    expect(number(output, "temperature")).to_have_text("0.59")
+    drag(page, output.locator(".widget-slider", has_text="flatness"), -0.02)
     output = output_of(page, "next word")
     type_into(output.locator(".lmlib-readout input"), "0")
     expect(number(output, "effective vocabulary")).to_have_text("1")
@@ -91,6 +97,32 @@ def test_an_upload_that_is_too_large_is_refused_and_the_next_is_scored(page, tmp
     expect(output).to_contain_text("large.txt is too long for this widget, which takes 100,000 characters")
     output.locator("input[type=file]").set_input_files(tmp_path / "small.txt")
     expect(number(output, "tokens")).to_have_text("5")
+
+
+def run_again(page, name):
+    output = output_of(page, name)
+    output.locator(".widget-vbox").first.evaluate("box => box.classList.add('from-before')")
+    output.locator("xpath=ancestor::*[contains(@class, 'jp-CodeCell')]").locator(".cm-content").press("Control+Enter")
+    expect(output.locator(".from-before")).to_have_count(0)
+
+
+def test_typed_text_outlives_running_its_cell_again(page):
+    output = output_of(page, "colours")
+    output.locator("textarea").fill("the bank")
+    run_again(page, "colours")
+    expect(output.locator("textarea")).to_have_value("the bank")
+    expect(number(output, "tokens")).to_have_text("3")
+
+
+def test_a_double_click_is_one_bet_and_the_game_outlives_running_its_cell_again(page):
+    output = output_of(page, "game")
+    for played, then in ((1, "Next round"), (2, "Play again")):
+        output.get_by_role("button", name="Bet").dblclick()
+        expect(output.locator("tbody tr")).to_have_count(played)
+        run_again(page, "game")
+        expect(output.locator("tbody tr")).to_have_count(played)
+        output.get_by_role("button", name=then).dblclick()
+    expect(output).to_contain_text("Round 1 of 2: after 2")
 
 
 def test_a_saved_notebook_reopens_with_pictures(page, folder):

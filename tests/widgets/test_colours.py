@@ -55,14 +55,32 @@ def test_it_agrees_with_the_command_line(widget, name, tmp_path, capsys):
     main(["evaluate", name, "--text", str(tmp_path / "mine.txt"), "--json"])
     score = json.loads(capsys.readouterr().out)
     widget.controls["model"].value = name
-    assert list(widget.numbers.values()) == [f"{score['perplexity']:,.2f}", str(score["tokens"]), str(score["unknown"])]
-    assert widget.numbers["perplexity"] in widget.readout.value
+    assert list(widget.numbers.items()) == [
+        ("perplexity of known words", f"{score['known_perplexity']:,.2f}"),
+        ("unknown words", f"{score['unknown']} ({score['unknown'] / score['tokens']:.1%})"),
+        ("perplexity with <unk>", f"{score['perplexity']:,.2f}"),
+        ("tokens", str(score["tokens"])),
+    ]
+    assert all(value in widget.readout.value for value in widget.numbers.values())
+
+
+def test_a_mostly_unknown_text_is_coloured_but_gets_no_perplexity(widget):
+    widget.controls["text"].value = "Ptarmigans moult their plumage."
+    assert widget.numbers == {"unknown words": "3 (60.0%)", "tokens": "5"}
+    assert "would mean nothing" in Page(widget).text and len(Page(widget).words) == 5
+
+
+def test_the_reader_is_asked_about_line_breaks_that_cannot_be_told(widget):
+    widget.controls["text"].value = "the company said that it would sell all of its shares\nto the bank"
+    assert widget.numbers == {} and "“line breaks”" in Page(widget).text
+    for widget.controls["lines"].value, ends in ((True, 2), (False, 1)):
+        assert [word for word, _ in Page(widget).words].count("<eos>") == ends
 
 
 def test_unknown_words_are_marked_counted_and_warned_of(widget):
     page = Page(widget)
     assert [word for word, attributes in page.words if "dashed" in attributes["style"]] == ["hamster", "delighted"]
-    assert widget.numbers["unknown words"] == "2" and "flatters" in page.text
+    assert widget.numbers["unknown words"].startswith("2 (") and "flatters" in page.text
     widget.controls["text"].value = "The company didn't expect a 12% rise."
     assert widget.numbers["unknown words"] == "0" and "flatters" not in Page(widget).text
 
@@ -129,7 +147,7 @@ def test_an_upload_scores_as_typed_text_does_and_then_leaves_edits_alone(widget)
 def test_a_bad_upload_names_its_cause_and_keeps_the_typed_text(widget, content, cause):
     expected = widget.numbers
     upload(widget, content)
-    assert cause in Page(widget).text and expected["perplexity"] not in widget.readout.value
+    assert cause in Page(widget).text and "perplexity" not in widget.readout.value
     assert widget.controls["text"].value == TEXT
     assert Page(widget).words == []
     widget.button.click()

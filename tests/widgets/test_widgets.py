@@ -14,7 +14,7 @@ from PIL import Image
 
 import lmlib
 from lmlib import widgets
-from lmlib.widgets import explorer
+from lmlib.widgets import explorer, prompts
 from lmlib.widgets.controls import SLIDERS
 from lmlib.widgets.explorer import FigureExplorer
 from lmlib.widgets.flatness import FAVOURITE, PLAYING, PTB, SHAPES, SIZES, TOP_K, ZIPF
@@ -234,6 +234,14 @@ def test_truncation(ptb):
         assert list(shown) == pytest.approx([width(weights), top_k, nucleus, width(weights[:nucleus])], abs=0.06)
     ranks, shares = widget.share.get_data()
     assert ranks[shares >= 0.9][0] == nucleus  # the curve reaches p where the nucleus ends
+
+
+@pytest.mark.parametrize(("probs", "top_p", "kept"), [([0.7, 0.3], 0.7, "1"), ([0.1] * 10, 0.8, "8")])
+def test_rounding_does_not_move_the_border_of_the_nucleus(ptb, monkeypatch, probs, top_p, kept):
+    logits = torch.tensor(probs + [0] * (10_000 - len(probs))).log()
+    monkeypatch.setattr(prompts, "read_prompt", lambda model, text: ([], logits, None))
+    widget = widgets.Truncation(lmlib.load_model("uniform", ptb), "")
+    assert move(widget, top_p=top_p)["of those, in the nucleus"] == kept
 
 
 def deal(count):
