@@ -13,11 +13,13 @@ myst_heading_anchors = 3
 nb_execution_mode = "off"
 
 html_theme = "furo"
-html_theme_options = {"announcement": "The sliders here work as they are. Where a page says to run a cell, just drag."}
 html_static_path = ["static"]
 html_css_files = ["site.css"]
-html_js_files = ["sliders.js"]
+html_js_files = ["sliders.js", "snippets.js"]
 html_show_copyright = html_copy_source = False
+
+linkcheck_retries = 3
+linkcheck_report_timeouts_as_broken = True
 
 SIDEBAR = """
 ```{toctree}

@@ -1,13 +1,16 @@
 """The static site, built from a repository that has this checkout's first notebooks, and opened in a browser."""
 
 import functools
+import os
 import shutil
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import nbformat
 import pytest
 from browsers import browser_page, needs_browser
 from playwright.sync_api import expect
@@ -20,6 +23,21 @@ FIRST, SECOND = "01_cross_entropy_to_perplexity", "02_effective_vocabulary"
 BUILD = "from scripts.website import __main__ as site, sliders; sliders.MOST_STOPS = 3; site.build(site.Path('site'))"
 
 pytestmark = pytest.mark.xdist_group("site")
+
+
+def commit(folder):
+    for command in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m test"):
+        subprocess.run(["git", *command.split()], cwd=folder, check=True, capture_output=True)
+
+
+@contextmanager
+def serving(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +53,7 @@ def site(tmp_path_factory):
     )
     for name in ("README", "docs/install", "docs/other"):
         (folder / f"{name}.md").write_text("# As committed\n")
-    for command in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m test"):
-        subprocess.run(["git", *command.split()], cwd=folder, check=True, capture_output=True)
+    commit(folder)
 
     (folder / "README.md").write_text("# Private\n")
     shutil.copy(folder / "notebooks" / f"{FIRST}.ipynb", folder / "notebooks/Untitled.ipynb")
@@ -46,10 +63,8 @@ def site(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def address(site):
-    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=site)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with serving(site) as address:
+        yield address
 
 
 def numbers(widget):
@@ -86,8 +101,6 @@ def test_the_sliders_show_the_widgets_own_numbers_and_load_only_their_own_frames
         assert numbers(widget) == widgets.Flatness(size=5000, flatness=1).numbers
         after = widget.locator("img").first.get_attribute("src")
         assert (site / "notebooks" / after).read_bytes() != (site / "notebooks" / before).read_bytes()
-
-        expect(page.locator(".lmlib-note a").first).to_have_attribute("href", "../docs/install.html")
     assert all(url.startswith((address, "data:")) for url in asked)
     assert len({url for url in asked if "/frames/" in url}) < len(list(site.glob("frames/02*/*"))) / 5
 
@@ -97,6 +110,7 @@ def test_sliders_that_move_one_at_a_time_never_disagree_with_the_numbers(address
     with browser_page() as page:
         page.goto(f"{address}/notebooks/{FIRST}.html")
         widget = page.locator(".lmlib-widget").first
+        expect(page.locator(".lmlib-note a").first).to_have_attribute("href", "../docs/install.html")
         for slider in widget.get_by_role("slider").all():
             slider.press("Home")
             probs = [float(text) for text in widget.locator("output").all_inner_texts()]
@@ -105,10 +119,66 @@ def test_sliders_that_move_one_at_a_time_never_disagree_with_the_numbers(address
 
 
 @needs_browser
+def test_a_prompt_can_be_chosen(address):
+    with browser_page() as page:
+        page.goto(f"{address}/notebooks/{SECOND}.html")
+        widget = page.locator(".lmlib-widget").last
+        widget.locator("select").select_option(label="the new york stock")
+        assert float(numbers(widget)["effective vocabulary"]) < 2
+
+
+@needs_browser
+def test_after_going_back_the_thumb_and_the_picture_agree(address):
+    with browser_page() as page:
+        page.goto(f"{address}/notebooks/{SECOND}.html")
+        slider = page.locator(".lmlib-widget input").first
+        drag_to_the_end(page, slider)
+        page.locator("article a", has_text="notebook 01").first.click()
+        page.wait_for_url(f"**/{FIRST}.html")
+        page.evaluate("history.back()")
+        page.wait_for_function(f"location.href.includes('{SECOND}') && document.readyState == 'complete'")
+        page.wait_for_timeout(300)  # a browser restores its forms after the load
+        picture = page.locator(".lmlib-widget img").first.get_attribute("src")
+        assert Path(picture).name.startswith(f"{slider.input_value()}-")
+
+
+@needs_browser
+@pytest.mark.parametrize("term", ["surprisal", "logarithm", "entropy", "geometric"])
+def test_a_search_result_has_no_latex(address, term):
+    with browser_page() as page:
+        page.goto(f"{address}/search.html?q={term}")
+        expect(page.locator(".search-summary")).to_contain_text("Search finished")
+        expect(page.locator("p.context").first).to_contain_text(term, ignore_case=True)
+        assert not any("\\" in text for text in page.locator("p.context").all_inner_texts())
+
+
+@needs_browser
+@pytest.mark.parametrize("width", [390, 1280])
 @pytest.mark.parametrize("name", [FIRST, SECOND])
-def test_a_page_fits_a_phone(address, name):
-    with browser_page(width=390) as page:
+def test_nothing_scrolls_sideways(address, name, width):
+    with browser_page(width=width) as page:
         page.goto(f"{address}/notebooks/{name}.html")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        expect(page.locator("div.math mjx-container").last).to_be_visible()
+        too_wide = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.textContent)"
+        assert page.locator("html, pre, .math-wrapper, div.math, div.math > *").evaluate_all(too_wide) == []
         boxes = [each.bounding_box() for each in page.locator(".lmlib-picture img, .lmlib-controls label").all()]
-        assert boxes and all(box["x"] + box["width"] <= 390 and box["width"] > 300 for box in boxes)
+        assert boxes and all(box["x"] + box["width"] <= width and box["width"] > 300 for box in boxes)
+
+
+@pytest.mark.parametrize("page", ["there.html", "gone.html"])
+def test_the_check_of_links_names_a_broken_one(tmp_path, page):
+    shutil.copytree(ROOT / "docs/static", tmp_path / "docs/static")
+    shutil.copy(ROOT / "docs/conf.py", tmp_path / "docs")
+    (tmp_path / "notebooks").mkdir()
+    for name in ("there.html", "docs/install.md", "docs/other.md"):
+        (tmp_path / name).write_text("# A page\n")
+    with serving(tmp_path) as address:
+        (tmp_path / "README.md").write_text(f"# Front\n[a link]({address}/there.html)\n")
+        cell = nbformat.v4.new_markdown_cell(f"# First\n[a link]({address}/{page})")
+        nbformat.write(nbformat.v4.new_notebook(cells=[cell]), tmp_path / "notebooks/01.ipynb")
+        commit(tmp_path)
+        command = [sys.executable, "-m", "scripts.website", "--check-links"]
+        environment = os.environ | {"PYTHONPATH": str(ROOT), "no_proxy": "127.0.0.1"}
+        result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    said = result.stdout + result.stderr
+    assert (result.returncode != 0, "gone.html" in said, "there.html" in said) == (*[page == "gone.html"] * 2, False)

@@ -27,6 +27,7 @@ for (const widget of document.querySelectorAll(".lmlib-widget")) {
       return tile;
     });
     widget.querySelector(".lmlib-numbers").replaceChildren(...tiles);
+    widget.querySelector(".lmlib-notice").textContent = frame.notes.join(" ");
     if (picture) for (const half of picture.children) picture.href = half.src = address(frame);
     else widget.querySelector(".lmlib-view").innerHTML = frame.html;
   }

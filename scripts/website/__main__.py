@@ -1,5 +1,6 @@
-"""Build the static site from the latest commit: python -m scripts.website"""
+"""Build the static site from the latest commit."""
 
+import argparse
 import io
 import shutil
 import subprocess
@@ -41,9 +42,18 @@ def rewrite_outputs(path: Path, frames: Path) -> None:
                 (folder / "0.png").write_bytes(b64decode(output.data["image/png"]))
                 about = output.data["text/plain"].removeprefix("<Picture: ").removesuffix(">")
                 html = picture_html(folder / "0.png", about, output.metadata["image/png"]["width"])
-                html += note("This widget scores what you type or bet, so here it is a picture.") if is_widget else ""
+                html += (
+                    note("This widget scores what you type or bet, so here it is a picture, with no controls.")
+                    if is_widget
+                    else ""
+                )
             output.data, output.metadata = {"text/html": html}, {}
     nbformat.write(notebook, path)
+
+
+def sphinx(source: Path, out: Path, *options: str) -> int:
+    command = [sys.executable, "-m", "sphinx", "--quiet", "--conf-dir", "docs", "--doctree-dir", "doctrees"]
+    return subprocess.run([*command, *options, ".", out], cwd=source).returncode
 
 
 def build(out: Path) -> None:
@@ -53,14 +63,28 @@ def build(out: Path) -> None:
         for path in sorted(source.glob("notebooks/*.ipynb")):
             print(path.name, flush=True)
             rewrite_outputs(path, site / "frames")
-        options = ["--quiet", "--fail-on-warning", "--conf-dir", "docs", "--doctree-dir", "doctrees"]
-        subprocess.run([sys.executable, "-m", "sphinx", *options, ".", site], cwd=source, check=True)
+        if sphinx(source, site, "--fail-on-warning"):
+            sys.exit("The site was not built: see Sphinx's messages above.")
         shutil.copy(site / "README.html", site / "index.html")
         if out.exists():
             shutil.rmtree(out)  # or a page that was since removed would still be published
         shutil.copytree(site, out)
 
 
+def check_links() -> int:
+    """Ask for every outside address in the pages, and name each that fails. It runs no notebook."""
+    with tempfile.TemporaryDirectory() as name:
+        source, report = Path(name, "source"), Path(name, "report")
+        export(source)
+        status = sphinx(source, report, "--builder", "linkcheck")
+    print("The check failed: see above." if status else "Every outside link answers.")
+    return status
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m scripts.website", description=__doc__)
+    parser.add_argument("--check-links", action="store_true", help="build nothing, and try each outside link")
+    if parser.parse_args().check_links:
+        sys.exit(check_links())
     build(Path("build/site"))
     print("Open build/site/index.html")

@@ -16,11 +16,13 @@ from nbformat import NotebookNode
 from PIL import Image
 
 from lmlib.plots.tables import NO_MATH
+from lmlib.widgets.controls import SLIDERS, label_of
 from lmlib.widgets.explorer import Explorer, FigureExplorer
-from scripts.measure_sliders import SLIDERS, positions
+from scripts.measure_sliders import positions
 
 from .pictures import picture_html
 
+MENUS = (ipywidgets.Dropdown, ipywidgets.Combobox)  # of a box to type in, only its suggestions are offered
 MOST_STOPS = 51  # of a continuous slider
 State = tuple[int, ...]  # the stop at which each control stands
 
@@ -44,16 +46,12 @@ def live_widgets(notebook: NotebookNode, folder: Path) -> dict[int, Explorer]:
 
 
 def stops_of(control: Any) -> list[Any]:
-    if isinstance(control, ipywidgets.Dropdown):
+    if isinstance(control, MENUS):
         return list(control.options)
     if isinstance(control, ipywidgets.SelectionSlider):
         return positions(control, 0)
     count = min(round((control.max - control.min) / control.step) + 1, MOST_STOPS)
     return sorted({control.value, *(type(control.value)(f"{value:.3g}") for value in positions(control, count))})
-
-
-def label_of(control: Any) -> str:
-    return control.label if hasattr(control, "label") else format(control.value, control.readout_format)
 
 
 def choose_states(stops: list[list[Any]], start: State, most: int) -> list[State]:
@@ -75,11 +73,11 @@ def record_frames(widget: Explorer, controls: list[Any], folder: Path, most: int
         widget.is_updating = True  # one redraw for them all
         for control, values, stop, names in zip(controls, stops, state, labels, strict=True):
             control.value = values[stop]
-            names[stop] = names[stop] or label_of(control)
+            names[stop] = names[stop] or (control.value if isinstance(control, MENUS) else label_of(control))
         widget.is_updating = False
         widget.refresh()
         reached = where()  # a widget may refuse a state, as PTB's words refuse a V above 10,000
-        frame = frames[_key(state)] = {"at": _key(reached), "numbers": widget.numbers}
+        frame = frames[_key(state)] = {"at": _key(reached), "numbers": widget.numbers, "notes": widget.notes}
         if not isinstance(widget, FigureExplorer):
             frame["html"] = widget.view.value
         elif not (path := folder / f"{_key(reached)}.png").exists():
@@ -90,7 +88,7 @@ def record_frames(widget: Explorer, controls: list[Any], folder: Path, most: int
 
 def sliders_html(widget: Explorer, folder: Path, most: int) -> str:
     # A dropdown is kept only in a widget whose sliders have the same stops whatever it says.
-    kinds = (*SLIDERS, ipywidgets.Dropdown) if "flatness" in widget.controls else SLIDERS
+    kinds = (*SLIDERS, *MENUS) if "flatness" in widget.controls else (*SLIDERS, ipywidgets.Combobox)
     controls = [control for control in widget.controls.values() if isinstance(control, kinds)]
     data = record_frames(widget, controls, folder, most)
     inputs = "".join(map(_input_html, controls, data["labels"], data["start"]))
@@ -104,10 +102,11 @@ def sliders_html(widget: Explorer, folder: Path, most: int) -> str:
         if control not in controls
     ]
     if len(data["frames"]) < math.prod(map(len, data["labels"])):
-        limits.append("On this page one slider moves at a time, and the others go back to where they began.")
+        limits.append("On this page one control moves at a time, and the others go back to where they began.")
     script = json.dumps(data, separators=(",", ":")).replace("<", r"\u003c")
     return (
-        f'<div class="lmlib-widget {NO_MATH}"><div class="lmlib-controls">{inputs}</div><dl class="lmlib-numbers"></dl>'
+        f'<div class="lmlib-widget {NO_MATH}"><p class="lmlib-note">These controls work here, with no cell to run.</p>'
+        f'<div class="lmlib-controls">{inputs}</div><div class="lmlib-notice"></div><dl class="lmlib-numbers"></dl>'
         f'{view}{note(" ".join(limits)) if limits else ""}<script type="application/json">{script}</script></div>'
     )
 
@@ -119,14 +118,17 @@ def note(text: str) -> str:
 
 
 def _input_html(control: Any, labels: list[str], start: int) -> str:
-    if isinstance(control, ipywidgets.Dropdown):
+    """Without autocomplete="off", going Back would restore the control and not its picture."""
+    if isinstance(control, MENUS):
         options = "".join(
             f'<option value="{stop}"{" selected" * (stop == start)}>{escape(label)}</option>'
             for stop, label in enumerate(labels)
         )
-        field = f"<select>{options}</select>"
+        field = f'<select autocomplete="off">{options}</select>'
     else:
-        field = f'<input type="range" min="0" max="{len(labels) - 1}" value="{start}"><output></output>'
+        field = (
+            f'<input type="range" min="0" max="{len(labels) - 1}" value="{start}" autocomplete="off"><output></output>'
+        )
     return f"<label><span>{escape(control.description)}</span>{field}</label>"
 
 
