@@ -31,10 +31,11 @@ def compare_scores(device: str) -> None:
 
 def compare_resumed(device: str) -> None:
     """A GPU adds in no fixed order, so equal bits are not asked for: only a gap far smaller than the steps made."""
+    # The rate is low because, at the usual one, a rounding error would soon grow as large as a fault.
+    options = {"learning_rate": 0.5, "penalty": "center", "validation_tokens": 2000, "progress": False}
 
     def weights(folder: Path, steps: int) -> torch.Tensor:
-        options = {"penalty": "center", "validation_tokens": 2000, "resume": True, "progress": False}
-        model = lmlib.train(out=folder, max_steps=steps, device=device, **options).load_model(device="cpu")
+        model = lmlib.train(out=folder, max_steps=steps, resume=True, device=device, **options).load_model(device="cpu")
         return torch.nn.utils.parameters_to_vector(model.parameters()).detach()
 
     with tempfile.TemporaryDirectory() as runs:
@@ -62,7 +63,8 @@ def commands(device: str) -> dict[str, list[str]]:
 def run(arguments: list[str], seconds: float) -> tuple[str, str]:
     """The verdict, and the end of the output."""
     # Without the notebooks' plugin and conftest.py, the tests need no Jupyter.
-    environment = os.environ | {"PYTEST_ADDOPTS": "-o addopts= --confcutdir=tests", "PYTHONUTF8": "1"}
+    environment = os.environ | {"PYTEST_ADDOPTS": "-o addopts= --confcutdir=tests"}
+    environment |= {"LMLIB_DEVICE": "cpu", "PYTHONUTF8": "1"}  # a part that wants the GPU names it
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         try:
             command = [sys.executable, "-u", *arguments]
