@@ -36,7 +36,7 @@ site: $(call installed,site)
 	$(BIN)/python -m scripts.website
 
 colab-check: $(COLAB)/built
-	PATH="$(abspath $(COLAB))/bin:$$PATH" python -m scripts.check_colab $(ARGS)
+	PATH="$(abspath $(COLAB))/bin:$$PATH" PYDEVD_DISABLE_FILE_VALIDATION=1 python -m scripts.check_colab $(ARGS)
 
 # It installs nothing, so that it needs no network. Without .venv, it takes the Python that is active.
 gpu-check:
@@ -56,7 +56,7 @@ ifdef TORCH_INDEX
 else ifeq ($(shell uname),Linux)
 	@test -d .venv/lib/python*/site-packages/torch || printf '%s\n' "" \
 		"On Linux, pip's default torch is a CUDA build: a download of several GB." \
-		"With no NVIDIA GPU, press Ctrl-C and take the CPU route in docs/install.md." ""
+		"With no NVIDIA GPU, press Ctrl-C and take the CPU build: see docs/install.md." ""
 endif
 	$(BIN)/pip install -c constraints.txt -e ".[$*]"
 	@touch $@

@@ -29,13 +29,19 @@ def move_every_slider() -> None:
     def live(*kinds: type) -> list[ipywidgets.Widget]:
         return [each for each in gc.get_objects() if issubclass(type(each), kinds) and each.comm]
 
-    sliders = live(ipywidgets.IntSlider, ipywidgets.FloatSlider, ipywidgets.SelectionSlider)
+    def ends_of(slider: ipywidgets.Widget) -> tuple[float, float]:
+        if isinstance(slider, ipywidgets.SelectionSlider):
+            return 0, len(slider.options) - 1
+        if isinstance(slider, ipywidgets.FloatLogSlider):
+            return slider.base**slider.min, slider.base**slider.max
+        return slider.min, slider.max
+
+    sliders = live(*(kind for name, kind in vars(ipywidgets).items() if name.endswith("Slider")))
     views = live(ipywidgets.HTML, ipywidgets.Image)
     for slider in sliders:
-        is_selection = isinstance(slider, ipywidgets.SelectionSlider)
-        name, ends = ("index", (0, len(slider.options) - 1)) if is_selection else ("value", (slider.min, slider.max))
+        name = "index" if isinstance(slider, ipywidgets.SelectionSlider) else "value"
         start, shown = getattr(slider, name), []
-        for position in (*ends, start):
+        for position in (*ends_of(slider), start):
             slider.set_state({name: position})
             shown.append([view.value for view in views])
         assert shown[0] != shown[1], f"nothing follows the slider {slider.description!r}"
@@ -59,7 +65,8 @@ def check(path: Path) -> str:
     errors = [o.evalue for cell in notebook.cells for o in cell.get("outputs", []) if o.output_type == "error"]
     assert not errors, f"{path.name} shows errors: {errors}"
     assert widgets_shown(notebook) == expected, f"{path.name} does not show its widgets"
-    return f"{path.name}: {len(expected)} widgets shown, {notebook.cells[-1].outputs[-1].text.strip()} sliders moved"
+    moved = int(notebook.cells[-1].outputs[-1].text)
+    return f"{path.name}: widgets shown: {len(expected)}, sliders moved: {moved}"
 
 
 def installed() -> set[str]:
@@ -67,6 +74,8 @@ def installed() -> set[str]:
 
 
 if __name__ == "__main__":
+    if not Path(sys.prefix, "built").exists():
+        sys.exit("This uninstalls lmlib, so it runs only in the environment that `make colab-check` builds")
     subprocess.run([sys.executable, "-m", "pip", "uninstall", "--quiet", "--yes", "lmlib"], check=True)
     theirs = installed()
     for path in map(Path, sys.argv[1:] or sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))):
