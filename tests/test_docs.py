@@ -47,6 +47,7 @@ def test_the_commands_run(page, capsys):
         if command[0] != "sweep" and "hf:" not in " ".join(command):
             brief = ["--max-steps", "2"] if command[0] == "train" else []
             brief += ["--validation-tokens", "500"] if brief and "--resume" not in command else []
+            brief += ["--no-open"] if command[0] == "lab" else []
             assert main(command + brief) == 0, capsys.readouterr().err
 
 
