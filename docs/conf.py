@@ -15,7 +15,7 @@ nb_execution_mode = "off"
 html_theme = "furo"
 html_static_path = ["static"]
 html_css_files = ["site.css"]
-html_js_files = ["sliders.js", "snippets.js"]
+html_js_files = ["sliders.js", "formulas.js"]
 html_show_copyright = html_copy_source = False
 
 linkcheck_retries = 3

@@ -52,7 +52,7 @@ def site(tmp_path_factory):
         (ROOT / "docs/conf.py").read_text() + "suppress_warnings = ['myst.xref_missing']"
     )
     for name in ("README", "docs/install", "docs/other"):
-        (folder / f"{name}.md").write_text("# As committed\n")
+        (folder / f"{name}.md").write_text(f"# As committed\n$${'x + ' * 12}y$$\n")
     commit(folder)
 
     (folder / "README.md").write_text("# Private\n")
@@ -163,6 +163,14 @@ def test_nothing_scrolls_sideways(address, name, width):
         assert page.locator("html, pre, .math-wrapper, div.math, div.math > *").evaluate_all(too_wide) == []
         boxes = [each.bounding_box() for each in page.locator(".lmlib-picture img, .lmlib-controls label").all()]
         assert boxes and all(box["x"] + box["width"] <= width and box["width"] > 300 for box in boxes)
+
+
+@needs_browser
+def test_a_formula_that_is_wider_than_the_page_shrinks_to_fit(address):
+    with browser_page(width=390) as page:
+        page.goto(f"{address}/docs/other.html")
+        page.wait_for_function("document.querySelector('div.math').style.fontSize")
+        assert 300 < page.locator("mjx-math").bounding_box()["width"] < 360
 
 
 @pytest.mark.parametrize("page", ["there.html", "gone.html"])
