@@ -8,9 +8,10 @@ from .models.counting import AddK, KneserNey
 from .models.recurrent import GRULanguageModel, LSTMLanguageModel
 from .models.transformer import TransformerLanguageModel
 from .penalties import AngleLoss, NormalizedCenterLoss, PlainCenterLoss, ShrinkageLoss
-from .scoring.evaluation import Score, evaluate, log_probs
+from .scoring.evaluation import evaluate, log_probs
 from .scoring.generation import generate, sampling_distribution, temper
 from .scoring.model import LanguageModel
+from .scoring.score import Score
 from .scoring.windows import SlidingWindow
 from .training.launch import train
 from .training.runs import Run

@@ -57,11 +57,12 @@ def test_json_is_one_strict_object(cli, options, perplexity, tokens, unknown):
     assert {name: result[name] for name in expected} == approx(expected)
 
 
-def test_own_text_scores_as_in_the_library_with_a_warning_about_unknown_words(cli):
+def test_own_text_scores_as_in_the_library_with_the_unknown_words_first(cli):
     score = lmlib.evaluate(lmlib.load_model("ptb-center"), FILES["text.txt"].decode())
     status, out, _ = cli("evaluate ptb-center --text text.txt")
     assert status == 0 and f"perplexity {score.perplexity:.2f}" in out
-    assert "1 of them" in out and "flatters" in out
+    first = f"12.5% of the tokens (1) are unknown words; the others' perplexity is {score.known_perplexity:.2f}\n"
+    assert out.startswith(first) and "flatters" in out
 
 
 def test_generate(cli):
@@ -104,6 +105,11 @@ def test_a_run_is_scored_on_its_own_corpus_unless_that_has_changed(cli):
         ("evaluate ptb-center --text marks.txt", "marks.txt has no words"),
         ("evaluate kn2 --corpus own --stride 2", "needs a context"),
         ("evaluate kn2 --corpus own --context 2 --stride 3", "stride must be"),
+        ("evaluate ptb-center --documents missing.txt", "cannot read missing.txt"),
+        ("evaluate ptb-center --documents empty.txt", "empty.txt is empty"),
+        ("evaluate ptb-center --documents text.txt --encoding rot13", "cannot read text.txt as rot13"),
+        ("evaluate ptb-center --documents text.txt --text text.txt", "not allowed"),
+        ("evaluate ptb-center --text text.txt --field text", "only with documents"),
         ("compare kn2 --corpus own", "at least two"),
         ("compare kn2 kn3", "a text or a corpus"),
         ("generate kn2 --corpus own --top-k 0", "top_k must be"),

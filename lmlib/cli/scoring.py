@@ -1,50 +1,74 @@
 """`lmlib evaluate`, `compare` and `generate`."""
 
+import sys
 from argparse import BooleanOptionalAction
+from collections.abc import Iterable
 from typing import Any
 
-from ..data.corpus import Corpus, load_corpus
-from ..data.files import read_text
-from ..hardware import choose_device
-from ..loading import COUNTING, SHIPPED, compare, find_run, load_model
-from ..scoring.evaluation import Score, evaluate
+from ..data.files import read_lines, read_text
+from ..loading import COUNTING, Resolver, compare, find_run
+from ..models import SHIPPED
+from ..scoring.documents import BlankDocument, Result
+from ..scoring.evaluation import evaluate
 from ..scoring.generation import generate
-from ..scoring.model import LanguageModel
-from ..scoring.passages import held_out
+from ..scoring.score import Score
 from ..training.storage import to_json
 from .common import add_command, add_device, note
 
 MODELS = f"a run folder, {', '.join(SHIPPED + COUNTING)}, or hf:NAME"
-UNUSED_CORPUS = "lmlib: note: --corpus is ignored here: only a counting model is fitted to it"
 
 
 def run_evaluate(
-    model: str,
+    name: str,
     split: str | None,
     text: str | None,
+    documents: str | None,
     as_json: bool,
-    lines: bool | None = None,
-    context: int | None = None,
-    stride: int | None = None,
-    **source: Any,
-) -> None:
-    content = None if text is None else read_text(text, source["encoding"])
-    loaded, corpus = open_model(model, needs_corpus=text is None, **source)
-    if content is None:
-        assert corpus is not None
-        run = find_run(model)
-        encoding = run.settings.encoding if run and source["corpus"] is None else source["encoding"]
-        passage = held_out(loaded.vocab, corpus.name, split or "test", encoding)
-    elif next(loaded.vocab.tokens(content, lines=False), None) is None:
+    corpus: str | None,
+    encoding: str,
+    device: str,
+    **options: Any,
+) -> int:
+    content = None if text is None else read_text(text, encoding)
+    has_other_text = text is not None or documents is not None
+    if has_other_text:
+        note_unused(corpus, [name])
+    resolver = Resolver(corpus, encoding, device, options["lines"], has_other_text)
+    model = resolver.model(name)
+    if documents is not None:
+        is_watched = sys.stdout.isatty()  # then the results are the progress, and a bar would garble them
+        scores = evaluate(model, documents=read_lines(documents, encoding), progress=not is_watched, **options)
+        return print_documents(scores, documents)
+    if content and next(model.vocab.tokens(content, lines=False), None) is None:
         raise ValueError(f"{text} has no words to score")
-    score = evaluate(loaded, content or passage, lines=lines, context=context, stride=stride, progress=True)
-    print(to_json(score.report()) if as_json else describe_score(score))
+    passage = content or resolver.held_out(model.vocab, split or "test", find_run(name))
+    score = evaluate(model, passage, progress=True, **options)
+    print(to_json(score.report()) if as_json or options["per_token"] else describe_score(score))
+    return 0
+
+
+def print_documents(results: Iterable[Result], file: str) -> int:
+    """Returns the exit status."""
+    scored = failed = 0
+    for line, result in enumerate(results, start=1):
+        if isinstance(result, Score):
+            scored += 1
+            print(to_json({"line": line, **result.report()}), flush=True)
+        elif not isinstance(result, BlankDocument):
+            failed += 1
+            print(to_json({"line": line, "error": str(result)}), flush=True)
+            note(f"lmlib: error: {file}, line {line}: {result}")
+    if not scored + failed:
+        raise ValueError(f"{file} is empty")
+    return 1 if failed else 0
 
 
 def describe_score(score: Score) -> str:
-    said = [f"perplexity {score.perplexity:.2f}, cross-entropy {score.cross_entropy:.4f} nats, {score.tokens:,} tokens"]
+    said = []
     if score.unknown:
-        said.append(f"{score.unknown:,} of them are unknown words, scored as <unk>, which flatters the perplexity")
+        known = "" if score.known_perplexity is None else f"; the others' perplexity is {score.known_perplexity:.2f}"
+        said.append(f"{score.unknown / score.tokens:.1%} of the tokens ({score.unknown:,}) are unknown words{known}")
+    said.append(f"perplexity {score.perplexity:.2f}, cross-entropy {score.cross_entropy:.4f} nats, {_tokens(score)}")
     if score.flaw:
         said.append(f"no bits per byte, because {score.flaw}")
     else:
@@ -53,44 +77,27 @@ def describe_score(score: Score) -> str:
     return "\n".join(said)
 
 
-def run_compare(models: list[str], split: str | None, text: str | None, as_json: bool, **options: Any) -> None:
+def _tokens(score: Score) -> str:
+    count = f"{score.tokens:,} token" + "s" * (score.tokens != 1)
+    return count + (", with the unknown words scored as <unk>, which flatters it" if score.unknown else "")
+
+
+def run_compare(names: list[str], split: str | None, text: str | None, as_json: bool, **options: Any) -> None:
     content = None if text is None else read_text(text, options["encoding"])
-    if content and options["corpus"] and not set(models) & set(COUNTING):
-        note(UNUSED_CORPUS)
-    comparison = compare(models, content, split=split or "test", progress=True, **options)
+    if content:
+        note_unused(options["corpus"], names)
+    comparison = compare(names, content, split=split or "test", progress=True, **options)
     print(to_json(comparison.as_dict()) if as_json else comparison)
 
 
-def run_generate(
-    model: str,
-    prompt: str,
-    words: int,
-    temperature: float,
-    seed: int | None,
-    top_k: int | None = None,
-    top_p: float | None = None,
-    **source: Any,
-) -> None:
-    print(generate(open_model(model, needs_corpus=False, **source)[0], prompt, words, temperature, seed, top_k, top_p))
+def run_generate(name: str, corpus: str | None, encoding: str, device: str, lines: bool | None, **options: Any) -> None:
+    note_unused(corpus, [name])
+    print(generate(Resolver(corpus, encoding, device, lines).model(name), **options))
 
 
-def open_model(
-    name: str, needs_corpus: bool, corpus: str | None, encoding: str, device: str
-) -> tuple[LanguageModel, Corpus | None]:
-    """The model, and the corpus that was named, or else the one that it was trained on."""
-    choose_device(device)
-    run = find_run(name)
-    if not needs_corpus and name not in COUNTING:
-        if corpus is not None:
-            note(UNUSED_CORPUS)
-        return load_model(name, device=device), None
-    if run and corpus is None:
-        loaded = run.load_corpus()
-        if loaded.fingerprint() != run.corpus_fingerprint:
-            raise ValueError(f"{loaded.name} has changed since this run: name it with --corpus to score it as it is")
-    else:
-        loaded = load_corpus("ptb" if corpus is None else corpus, None, encoding, run.vocab if run else None)
-    return load_model(name, loaded, device), loaded
+def note_unused(corpus: str | None, names: list[str]) -> None:
+    if corpus is not None and not set(names) & set(COUNTING):
+        note("lmlib: note: --corpus is ignored here: only a counting model is fitted to it")
 
 
 def add_commands(commands: Any) -> None:
@@ -99,18 +106,22 @@ def add_commands(commands: Any) -> None:
         commands, "compare", run_compare, "rank models on one text, by a measure that is fair to them all"
     )
     sampling = add_command(commands, "generate", run_generate, "sample text from a model")
-    comparing.add_argument("models", metavar="MODEL", nargs="+", help=MODELS)
+    comparing.add_argument("names", metavar="MODEL", nargs="+", help=MODELS)
     for subparser in (scoring, sampling):
-        subparser.add_argument("model", metavar="MODEL", help=MODELS)
+        subparser.add_argument("name", metavar="MODEL", help=MODELS)
     for subparser in (scoring, comparing, sampling):
         add_device(subparser)
         subparser.add_argument("--corpus", help="what is scored without --text, and what a counting model is fitted to")
         subparser.add_argument("--encoding", default="utf-8", help="of your own files (default utf-8)")
+        subparser.add_argument("--lines", action=BooleanOptionalAction, help="whether each line is a sentence or verse")
     for subparser in (scoring, comparing):
         scored = subparser.add_mutually_exclusive_group()
         scored.add_argument("--split", choices=("valid", "test"), help="default test")
-        scored.add_argument("--text", metavar="FILE", help="a file of ordinary text")
-        subparser.add_argument("--lines", action=BooleanOptionalAction, help="whether each line is a sentence or verse")
+        scored.add_argument("--text", metavar="FILE", help="a file of ordinary text; - is standard input")
+        if subparser is scoring:
+            scored.add_argument("--documents", metavar="FILE", help="score each line by itself; - is standard input")
+            scoring.add_argument("--field", metavar="NAME", help="each line is a JSON object, with its text here")
+            scoring.add_argument("--per-token", action="store_true", help="JSON, with each token's log-probability")
         subparser.add_argument("--context", type=int, metavar="N", help="read in windows of this many tokens")
         subparser.add_argument("--stride", type=int, metavar="N", help="from window to window (default: half of one)")
         subparser.add_argument("--json", dest="as_json", action="store_true", help="print one JSON object")

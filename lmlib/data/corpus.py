@@ -154,7 +154,9 @@ def _one_file(source: CorpusText, cap: int | None, vocab: Vocabulary | None, lin
 
 def _check_length(name: str, length: int, what: str) -> None:
     if length < MIN_TOKENS:
-        raise ValueError(f"{name} is too short to train on: it has {length} tokens ({what}), and needs {MIN_TOKENS:,}")
+        raise ValueError(
+            f"{name} is too short to train on: it has {length} tokens ({what}), and needs at least {MIN_TOKENS:,}"
+        )
 
 
 def _find_split(folder: Path, split: str) -> Path:

@@ -1,7 +1,13 @@
 """Reading a user's text file, with errors that name the file and the cause."""
 
+import io
 import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from .text import clean
 
@@ -13,16 +19,40 @@ def user_path(name: str | Path) -> Path:
 
 
 def read_text(path: str | Path, encoding: str = "utf-8") -> str:
-    path = user_path(path)
-    try:
-        size = path.stat().st_size
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1) if size <= MAX_FILE_BYTES else b""  # a pipe reports no size
-    except OSError as error:
-        raise ValueError(f"cannot read {path}: {error.strerror}") from error
+    """The path "-" is standard input."""
+    with _opened(path) as file:
+        size = 0 if path == "-" else user_path(path).stat().st_size
+        content = file.read(MAX_FILE_BYTES + 1) if size <= MAX_FILE_BYTES else b""  # a pipe reports no size
     if max(size, len(content)) > MAX_FILE_BYTES:
         raise ValueError(f"{path} is too large: the limit is {MAX_FILE_BYTES // 10**6} MB")
     return decode(content, str(path), encoding)
+
+
+def read_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
+    """A line at a time, so the file may have any size. Bytes that do not decode are kept for `check_decoded`."""
+    with _opened(path) as file:
+        try:
+            text = io.TextIOWrapper(file, encoding, errors="surrogateescape")
+            while line := text.readline(MAX_FILE_BYTES):
+                if len(line) == MAX_FILE_BYTES:
+                    raise ValueError(f"{path} has too long a line: the limit is {MAX_FILE_BYTES // 10**6} MB")
+                yield line
+        except (LookupError, UnicodeError) as error:
+            raise ValueError(f"cannot read {path} as {encoding}: {error}") from error
+
+
+def check_decoded(line: str) -> None:
+    if re.search("[\0\ud800-\udfff]", line):
+        raise ValueError("it is not text in this encoding. Name another with --encoding, such as cp1252 or utf-16")
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[BinaryIO]:
+    try:
+        with sys.stdin.buffer if path == "-" else user_path(path).open("rb") as file:
+            yield file
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from error
 
 
 def as_saved_on_unix(text: str) -> str:

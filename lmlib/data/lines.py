@@ -20,6 +20,8 @@ class UnclearLines(ValueError):
 
 
 def has_meant_line_breaks(text: str) -> bool:
+    if text.isprintable():  # one line, which is soon seen
+        return True
     lines = [line.rstrip() for line in _CODE.sub("", clean(text[:SAMPLE])).removesuffix("\n").split("\n")]
     breaks = [index for index, (line, after) in enumerate(pairwise(lines)) if line and after]
     telling = [index for index in breaks if not _ITEM.match(lines[index + 1])]

@@ -13,6 +13,10 @@ from .files import as_saved_on_unix
 from .vocabulary import Vocabulary
 
 DEFAULT_PIECES, BYTES = 4000, 256
+# The tokenizer keeps hundreds of bytes a token, so a long text goes in parts, cut where a line's words end.
+_PART = regex.compile(r"(?s).{1,100000}.*?(?:\S(?=[ \t]*\n)|\Z)")
+# Learning takes time with the square of a word's length, so a word that goes on and on is learned in parts.
+_OVERLONG = regex.compile(r"(\p{L}{200}|\p{N}{200}|\s{200}|[^\s\p{L}\p{N}]{200})")
 
 
 class PieceVocabulary(Vocabulary):
@@ -28,15 +32,18 @@ class PieceVocabulary(Vocabulary):
         return {"conventions": "pieces", "tokenizer": self.tokenizer.to_str(), "eos": self.eos}
 
     def tokens(self, text: str, finished: bool = True, lines: bool | None = None) -> Iterator[str]:
-        return iter(self.decode(self.encode_exactly(as_saved_on_unix(text))))
+        # A space begins the next piece. Left at the end of a prompt, it would be a rare piece by itself.
+        return iter(self.decode(self.read(text if finished else text.rstrip(" \t"))))
+
+    def read(self, text: str, lines: bool | None = None) -> Tensor:
+        return self.encode_exactly(as_saved_on_unix(text))
 
     def encode(self, words: Iterable[str]) -> Tensor:
         return torch.tensor([self.ids[word] for word in words], dtype=torch.int64)
 
     def encode_exactly(self, text: str) -> Tensor:
         """The ids of these very characters."""
-        # The tokenizer keeps hundreds of bytes a token, so a long text goes in parts, cut where a line's words end.
-        parts = regex.finditer(r"(?s).{1,100000}.*?(?:\S(?=[ \t]*\n)|\Z)", text)
+        parts = _PART.finditer(text)
         ids = (index for part in parts for index in self.tokenizer.encode(part[0], add_special_tokens=False).ids)
         return torch.from_numpy(np.fromiter(ids, dtype=np.int64))
 
@@ -45,6 +52,10 @@ class PieceVocabulary(Vocabulary):
 
     def spell(self, word: str) -> str:
         return self.join([word])
+
+    def spell_each(self, words: Sequence[str]) -> list[str]:
+        """Of the pieces that share a character, the last spells it and the others are empty."""
+        return [each for text, count in self.whole_characters(words) for each in [""] * (count - 1) + [text]]
 
     def join(self, words: Sequence[str]) -> str:
         return self.tokenizer.decode([self.ids[word] for word in words], skip_special_tokens=False)
@@ -58,8 +69,9 @@ class PieceVocabulary(Vocabulary):
         """Each piece's text, and 1. Pieces that share a character's bytes come as one text, with their number."""
         start = 0
         for end in range(1, len(words) + 1):
-            # Some tokenizers drop the space that begins a text, so each group is spelled after a piece of no account.
-            text = self.join([self.words[self.eos], *words[start:end]]).removeprefix(self.spell(self.words[self.eos]))
+            # Some tokenizers drop the space that begins a text, so later groups are spelled after some other piece.
+            before = [self.words[self.eos]] if start else []
+            text = self.join([*before, *words[start:end]]).removeprefix(self.join(before))
             if not text.endswith("\ufffd") or end == len(words) or end - start >= 16:
                 yield text, end - start
                 start = end
@@ -76,7 +88,8 @@ def learn_pieces(text: str, size: int | None = None) -> PieceVocabulary:
     tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
     size, alphabet = min(size, BYTES + len(text.encode())), pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(vocab_size=size, initial_alphabet=alphabet, min_frequency=2, show_progress=False)
-    tokenizer.train_from_iterator(text.splitlines(keepends=True), trainer)
+    parts = (each for part in _PART.finditer(text) for each in _OVERLONG.split(part[0]))
+    tokenizer.train_from_iterator(parts, trainer)
     return PieceVocabulary(tokenizer, eos=tokenizer.encode("\n").ids[0])  # a text starts as a new line does
 
 

@@ -18,6 +18,8 @@ _TYPOGRAPHY = {
     "…": "...",
 }
 _TYPOGRAPHIC = regex.compile(f"[{''.join(_TYPOGRAPHY)}]")
+# No language stacks over 30 marks on a letter, and putting a longer run in order takes quadratic time.
+_PILE_OF_MARKS = regex.compile(r"(\p{M}{30})\p{M}+")
 _WORD = r"[\p{L}\p{M}\p{N}\u200c\u200d]+"  # Python's own \w would cut a word at each combining mark
 _NUMBER = r"\d+(?:[.,:/]\d+)*"  # 7, 1,000.5, 10:30, 3/4
 _CLITIC = r"(?:n't|'(?:s|re|ve|m|ll|d))"  # the short ending of didn't, or of we're
@@ -26,8 +28,7 @@ _CLITIC = r"(?:n't|'(?:s|re|ve|m|ll|d))"  # the short ending of didn't, or of we
 def clean(text: str) -> str:
     """One spelling for what editors and word processors write in several."""
     text = _TYPOGRAPHIC.sub(lambda match: _TYPOGRAPHY[match[0]], text.replace("\r\n", "\n"))
-    # No language stacks over 30 marks on a letter, and putting a longer run in order takes quadratic time.
-    return unicodedata.normalize("NFC", regex.sub(r"(\p{M}{30})\p{M}+", r"\1", text))
+    return unicodedata.normalize("NFC", _PILE_OF_MARKS.sub(r"\1", text))
 
 
 def paragraphs(text: str) -> Iterator[str]:

@@ -13,8 +13,14 @@ from .lines import has_meant_line_breaks
 from .text import CONVENTIONS, EOS, UNK, tokenize, tokenize_lines
 
 
+class MostlyUnknown(ValueError):
+    """The model cannot spell most of a text's words."""
+
+
 class Vocabulary:
     """`words` in id order, and the name of the `conventions` by which ordinary text is cut into such words."""
+
+    end_of_text: frozenset[int] = frozenset()  # the ids with which a pretrained model ends a text
 
     def __init__(self, words: Sequence[str], conventions: str = "spaces") -> None:
         self.words = list(words)
@@ -59,6 +65,10 @@ class Vocabulary:
             return tokenize_lines(text, self.conventions, self.ids)
         return tokenize(text, self.conventions, self.ids, finished)
 
+    def read(self, text: str, lines: bool | None = None) -> Tensor:
+        """The ids of those tokens."""
+        return self.encode(self.tokens(text, lines=lines))
+
     def encode(self, words: Iterable[str]) -> Tensor:
         """The id of each word, with <unk> standing in for any word that is not in the vocabulary."""
         if isinstance(words, str):
@@ -72,7 +82,7 @@ class Vocabulary:
         """Refuse the `ids` of a text that is mostly unknown. Punctuation does not count, nor an <unk> in the text."""
         unknown = np.count_nonzero(ids.numpy() == self.unk) - text.count(UNK)
         if unknown > 0 and unknown > (known := self._is_word[ids.numpy()].sum()):
-            raise ValueError(
+            raise MostlyUnknown(
                 f"{unknown / (unknown + known):.0%} of the text's words are unknown to the model, so a perplexity "
                 "would mean nothing. A model of pieces can spell them: train with --tokens pieces, or use "
                 "hf:openai-community/gpt2"
@@ -90,6 +100,10 @@ class Vocabulary:
     def spell(self, word: str) -> str:
         """One token as a reader should see it."""
         return word
+
+    def spell_each(self, words: Sequence[str]) -> list[str]:
+        """A text's tokens as a reader should see them."""
+        return list(words)
 
     def join(self, words: Sequence[str]) -> str:
         """Words as readable text, with a line break for each <eos>."""

@@ -1,9 +1,11 @@
 """Three things that a penalty may have changed: a model's confidence, and its features' length and clustering."""
 
+import math
 from collections.abc import Iterator
 
 import torch
 import torch.nn.functional as F
+from scipy.optimize import minimize_scalar
 from torch import Tensor
 
 from ..data.batching import to_columns
@@ -13,7 +15,7 @@ from ..models.neural import TiedNetwork
 from ..scoring.model import evaluating
 
 COMMON = 20  # a word with fewer features than this has no mean direction worth the name
-ROUGH_TOKENS = 4000
+SAMPLE_TOKENS = 10_000
 
 
 def diagnose(model: TiedNetwork, corpus: Corpus) -> dict[str, float | None]:
@@ -51,19 +53,14 @@ def mean_angle(h: Tensor, ids: Tensor) -> float | None:
 
 
 def best_temperature(model: TiedNetwork, h: Tensor, ids: Tensor) -> float:
-    """Newton's method on β = 1 / temperature: several steps on a sample of the tokens, and a last one on all."""
-    beta, rough = 1.0, max(len(ids) // ROUGH_TOKENS, 1)
-    for stride in [rough] * 5 + [1]:
-        slope = curvature = 0.0
-        for z, targets in _logits(model, h[::stride], ids[::stride]):
-            z = z - z.gather(1, targets[:, None])
-            weighted = (beta * z).softmax(dim=1).mul_(z)
-            mean = weighted.sum(dim=1)
-            slope += mean.sum().item()  # dL/dβ = E[z] − z_target
-            curvature += (weighted.mul_(z).sum(dim=1) - mean**2).sum().item()  # d²L/dβ² = Var[z]
-        step = slope / curvature if curvature > 0 else 0
-        beta = min(max(beta - step, beta / 2), 2 * beta)  # far from the minimum, a whole step can overshoot
-    return 1 / beta
+    """Fitted to an even sample of the tokens. The curve is so flat at its lowest that the rest would add little."""
+    stride = max(len(ids) // SAMPLE_TOKENS, 1)
+    best = minimize_scalar(
+        lambda log_t: tempered_perplexity(model, h[::stride], ids[::stride], math.exp(log_t)),
+        bounds=(-2, 2),
+        options={"xatol": 1e-3},
+    )
+    return math.exp(best.x)
 
 
 def tempered_perplexity(model: TiedNetwork, h: Tensor, ids: Tensor, temperature: float) -> float:

@@ -9,7 +9,7 @@ and a context that was never seen leaves P(w) as it is. Context stops at the las
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -53,6 +53,12 @@ class CountingModel(LanguageModel):
                 mixed = np.where(gram < 0, 0, level.share[gram]) + level.leftover[context] * probs
                 probs = np.where(context < 0, probs, mixed)
             yield torch.from_numpy(probs[lead:, None]).log()
+
+    def score_together(self, texts: Sequence[Tensor]) -> list[Tensor]:
+        """Context stops at an <eos>, so one before each text keeps them apart."""
+        joined = np.concatenate([part for ids in texts for part in ([self.vocab.eos], ids.numpy())])
+        scored = torch.cat(list(self.score(torch.from_numpy(joined))))[:, 0]
+        return list(scored.split([size for ids in texts for size in (1, len(ids))])[1::2])
 
     def predict(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         read = inputs if state is None else torch.cat([state, inputs])

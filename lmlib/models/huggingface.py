@@ -1,7 +1,9 @@
 """A Hugging Face causal model behind lmlib's evaluator, or a refusal that says why not. It needs `transformers`."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,29 +13,33 @@ from ..data.files import user_path
 from ..data.pieces import PieceVocabulary
 from ..hardware import choose_device
 from ..scoring.model import LanguageModel
-from ..scoring.windows import SlidingWindow
+from ..scoring.windows import MAX_CONTEXT, SlidingWindow
 
-MAX_CONTEXT = 1024  # by default: a window's logits are context × V floats, 200 MB for GPT-2
 LIMIT_NAMES = ("max_position_embeddings", "max_seq_len", "max_target_positions")  # what configurations call it
-HUB_SECONDS = 20
+END_OF_TEXT = "<|endoftext|>"
 
 
 class SubwordVocabulary(PieceVocabulary):
     """A `transformers` tokenizer's pieces. Its start-of-text token stands where lmlib's own models have <eos>."""
 
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: Any, config: Any) -> None:
         self.tokenizer, self.conventions = tokenizer, "subword"
         self.ids = tokenizer.get_vocab()
         by_id = {index: word for word, index in self.ids.items()}
         self.words = [by_id.get(index, "") for index in range(max(by_id, default=-1) + 1)]
-        self.eos = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
-        self.unk = -1 if tokenizer.unk_token_id in (None, self.eos) else tokenizer.unk_token_id
+        self.eos = _start_token(tokenizer, config)
+        marks = {self.eos, tokenizer.bos_token_id, tokenizer.eos_token_id, self.ids.get(END_OF_TEXT)}
+        self.end_of_text = frozenset(marks - {None})
+        self.unk = -1 if tokenizer.unk_token_id in (None, *marks) else tokenizer.unk_token_id
+        # Llama's tokenizer puts a space before a text, unless one is there, and takes it off again when it spells.
+        self.drops_first_space = self.join(tokenizer.tokenize("  a")) == " a"
 
     def as_json(self) -> dict[str, Any]:
         return {"conventions": "pieces", "tokenizer": self.tokenizer.backend_tokenizer.to_str(), "eos": self.eos}
 
     def encode_exactly(self, text: str) -> Tensor:
         """The ids of these very characters: no cleaning, and a typed "<|endoftext|>" is only text."""
+        text = " " + text if self.drops_first_space and text.startswith(" ") else text
         ids = self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
         return torch.tensor(ids, dtype=torch.int64)
 
@@ -41,11 +47,11 @@ class SubwordVocabulary(PieceVocabulary):
         return self.tokenizer.convert_tokens_to_string(list(words))
 
 
-class Transformer(LanguageModel):
+class HuggingFaceModel(LanguageModel):
     """It keeps no state between calls, so it is always read through a `SlidingWindow`."""
 
     def __init__(self, network: Any, tokenizer: Any) -> None:
-        self.network, self.vocab = network.eval(), SubwordVocabulary(tokenizer)
+        self.network, self.vocab = network.eval(), SubwordVocabulary(tokenizer, network.config.get_text_config())
         self.max_context = _position_limit(network)
         self.needs_start_token = tokenizer.encode("a")[:1] == [self.vocab.eos]  # it puts one there unasked
 
@@ -56,45 +62,51 @@ class Transformer(LanguageModel):
         return logits.transpose(0, 1), None
 
 
-def load_transformer(name: str, device: str = "auto") -> SlidingWindow:
+def load_hugging_face(name: str, device: str = "auto") -> SlidingWindow:
     """A model from the Hugging Face hub or a folder, read in half-overlapping windows."""
     try:
-        from transformers import AutoModelForCausalLM, AutoTokenizer
+        import transformers  # noqa: F401
     except ImportError as error:
-        raise ValueError('this model needs transformers: in the lmlib folder, pip install ".[transformers]"') from error
-    chosen_device, is_folder = choose_device(device), user_path(name).is_dir()
-    is_cut_off = not is_folder and not _hub_answers(name)
-    source, options = (
-        user_path(name) if is_folder else name,
-        {"trust_remote_code": False, "local_files_only": is_cut_off},
-    )
+        raise ValueError("this model needs lmlib's [transformers] extra: pip install 'transformers>=5.4'") from error
+    # Or a model with only .bin weights would start a thread that asks the hub to convert them.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    chosen_device, source = choose_device(device), user_path(name) if user_path(name).is_dir() else name
     try:
         with _quietly():
-            network, found = AutoModelForCausalLM.from_pretrained(
-                source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True, **options
-            )
-            _check_network(network, found)
-            tokenizer = AutoTokenizer.from_pretrained(source, **options)
-            _check_tokenizer(tokenizer)
-            model = Transformer(network.to(chosen_device), tokenizer)
+            try:
+                model = _load(source, local_files_only=True)  # a copy in the cache needs no word from the hub
+            except Exception:  # there is none, or only part of one
+                model = _load(source, local_files_only=False)
     except Exception as error:  # each file format and architecture fails with an exception of its own
         cause = " ".join(str(error).strip().splitlines()[:1]) or type(error).__name__
         if "Safetensor" in type(error).__name__:
             cause = f"its weights file is cut off or damaged ({cause})"
-        elif is_cut_off and isinstance(error, OSError):
-            cause = "the hub does not answer, and there is no copy in the cache"
         raise ValueError(f"could not load {name} from Hugging Face: {cause}") from error
+    model.network.to(chosen_device)
     return SlidingWindow(model, min(model.max_context or MAX_CONTEXT, MAX_CONTEXT))
+
+
+def _load(source: str | Path, local_files_only: bool) -> HuggingFaceModel:
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    options = {"trust_remote_code": False, "local_files_only": local_files_only}
+    network, found = AutoModelForCausalLM.from_pretrained(
+        source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True, **options
+    )
+    _check_network(network, found)
+    tokenizer = AutoTokenizer.from_pretrained(source, **options)
+    if len(set(tokenizer.get_vocab().values()) - set(tokenizer.all_special_ids)) <= 1:  # it makes up an empty one
+        raise FileNotFoundError("it has no tokenizer files, such as tokenizer.json")
+    return HuggingFaceModel(network, tokenizer)
 
 
 def _check_network(network: Any, found: dict[str, Any]) -> None:
     """`transformers` builds a causal model from whatever it is given, and at most warns."""
     if any(name.endswith(("encoder_attn", "crossattention", "cross_attn")) for name, _ in network.named_modules()):
         raise ValueError("it is the decoder of an encoder-decoder model, and not a causal language model by itself")
+    probes = torch.tensor([[5, 6, 7, 8], [5, 6, 8, 9]]) % network.get_input_embeddings().weight.shape[0]
     with torch.no_grad():
-        first, second = (
-            network(torch.tensor([ids]), use_cache=False).logits[0] for ids in ([5, 6, 7, 8], [5, 6, 9, 4])
-        )
+        first, second = (network(ids[None], use_cache=False).logits[0] for ids in probes)
     change = (first - second).nan_to_num().abs()
     if change[:2].max() > 1e-4 * change[2:].max():
         raise ValueError("it is a masked model and not a causal one: it would see each token that it has to predict")
@@ -105,11 +117,17 @@ def _check_network(network: Any, found: dict[str, Any]) -> None:
         )
 
 
-def _check_tokenizer(tokenizer: Any) -> None:
-    if len(set(tokenizer.get_vocab().values()) - set(tokenizer.all_special_ids)) <= 1:  # it makes up an empty one
-        raise ValueError("it has no tokenizer files, such as tokenizer.json")
-    if tokenizer.bos_token_id is None and tokenizer.eos_token_id is None:
+def _start_token(tokenizer: Any, config: Any) -> int:
+    """What documents began with in training. A chat model's own start and end tokens may mark turns instead."""
+    unasked = tokenizer.encode("a")[:1]
+    if unasked == [tokenizer.bos_token_id]:
+        return unasked[0]
+    named: list[Any] = [getattr(config, "bos_token_id", None), tokenizer.bos_token_id]
+    named += [tokenizer.get_added_vocab().get(END_OF_TEXT), tokenizer.eos_token_id]
+    marks = [index for index in named if index in tokenizer.added_tokens_decoder]  # a config may hold any number
+    if not marks:
         raise ValueError("its tokenizer has no token for the start or end of a text, from which to predict the first")
+    return min(marks, key=lambda index: tokenizer.convert_ids_to_tokens(index) in str(tokenizer.chat_template))
 
 
 def _position_limit(network: Any) -> int | None:
@@ -119,19 +137,6 @@ def _position_limit(network: Any) -> int | None:
         if name.endswith("position_embeddings") and getattr(module, "padding_idx", None) is not None:
             limits.append(module.num_embeddings - module.padding_idx - 1)
     return min(limits, default=None)
-
-
-def _hub_answers(name: str) -> bool:
-    """Some of the hub's own calls wait for ever, so ask it something small first."""
-    from huggingface_hub import get_session, hf_hub_url
-
-    try:
-        get_session().head(hf_hub_url(name, "config.json"), timeout=HUB_SECONDS, follow_redirects=False)
-    except ValueError:
-        return True  # a malformed name, which loading will explain
-    except Exception:
-        return False
-    return True
 
 
 @contextmanager

@@ -67,7 +67,7 @@ class Attention(nn.Module):
             seen = torch.cat([past, seen])
         keys, values = seen.chunk(2, dim=-1)
         q, k, v = self.by_head(self.query(vectors)), self.by_head(keys), self.by_head(values)
-        bias = distance_bias(len(vectors), len(seen), self.heads).to(q)
+        bias = distance_bias(len(vectors), len(seen), self.heads, q.device).to(q.dtype)
         gathered = F.scaled_dot_product_attention(q, k, v, bias)  # softmax(q·k / √d + bias) v
         return self.output(gathered.permute(2, 0, 1, 3).flatten(2)), seen[-CONTEXT:]
 
@@ -76,13 +76,13 @@ class Attention(nn.Module):
         return vectors.unflatten(-1, (self.heads, -1)).permute(1, 2, 0, 3)
 
 
-def distance_bias(queries: int, keys: int, heads: int) -> Tensor:
+def distance_bias(queries: int, keys: int, heads: int, device: torch.device) -> Tensor:
     """(1, heads, queries, keys), for queries at the last positions of the keys. It is all that tells word order.
 
     Each head's scores fall with distance at a slope of its own (ALiBi: Press, Smith and Lewis, 2022).
     """
-    positions = torch.arange(keys)
+    positions = torch.arange(keys, device=device)
     distance = positions[-queries:, None] - positions
-    slopes = 2 ** (-8 * torch.arange(1, heads + 1) / heads)
+    slopes = 2 ** (-8 * torch.arange(1, heads + 1, device=device) / heads)
     is_hidden = (distance < 0) | (distance >= CONTEXT)  # the future, and the distant past
     return (-slopes.view(1, heads, 1, 1) * distance).masked_fill(is_hidden, -math.inf)

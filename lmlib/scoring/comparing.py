@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from .evaluation import Score, score_passage, summarize
 from .model import LanguageModel
 from .passages import Passage
+from .score import Score, score_passage, summarize
 
 PERPLEXITY, BITS = "perplexity", "bits per byte"
 MIN_BLOCKS, MAX_BLOCKS, RESAMPLES = 10, 200, 4000
@@ -52,12 +52,15 @@ class Comparison:
         return lines
 
     def __repr__(self) -> str:
-        rows = [["model", "tokens", "unknown", PERPLEXITY, BITS, "context", "stride"]]
+        rows = [["model", "tokens", "unknown", "known perplexity", PERPLEXITY, BITS, "context", "stride"]]
         for name in self.ranking or self.scores:
-            score, bits = self.scores[name], self.scores[name].bits_per_byte()
-            figures = [f"{score.perplexity:,.2f}", "none" if bits is None else f"{bits:.3f}"]
+            score = self.scores[name]
+            values = [(score.known_perplexity, 2), (score.perplexity, 2), (score.bits_per_byte(), 3)]
+            figures = ["none" if value is None else f"{value:,.{digits}f}" for value, digits in values]
             window = [f"{size:,}" if size else "-" for size in (score.context, score.stride)]
-            rows.append([name, f"{score.tokens:,}", f"{score.unknown:,}", *figures, *window])
+            rows.append([name, f"{score.tokens:,}", f"{score.unknown / score.tokens:.1%}", *figures, *window])
+        if not any(score.unknown for score in self.scores.values()):
+            rows = [row[:2] + row[4:] for row in rows]
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         table = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
         return "\n".join([*table, "", *self.verdict()])

@@ -2,12 +2,14 @@
 
 import math
 from numbers import Integral, Real
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from .model import LanguageModel, check_model, evaluating
+from .windows import MAX_CONTEXT, SlidingWindow
 
 MAX_WORDS = 100_000
 ROUNDING = 1e-6  # of float32 logits: a share that falls short of top_p by this little has reached it
@@ -48,11 +50,25 @@ def sampling_distribution(
 def read_prompt(model: LanguageModel, prompt: str) -> tuple[list[str], Tensor, object]:
     """The prompt's tokens, the logits for the token that comes next, and the model's state."""
     tokens = model.vocab.tokenize(prompt, finished=False)
-    ids, state = torch.cat([torch.tensor([model.vocab.eos]), model.vocab.encode(tokens)]), None
+    ids = torch.cat([torch.tensor([model.vocab.eos]), model.vocab.encode(tokens)])
+    return tokens, *_read_on(_with_memory(model), ids[:, None], None)
+
+
+def _with_memory(model: LanguageModel) -> LanguageModel:
+    """A model that carries no state has to read its latest tokens again for each new one."""
+    if model.carries_state():
+        return model
+    return SlidingWindow(model, min(model.max_context or model.steps_at_once(1), MAX_CONTEXT))
+
+
+def _read_on(model: LanguageModel, inputs: Tensor, state: Any) -> tuple[Tensor, Any]:
+    if isinstance(model, SlidingWindow):  # only the last window matters
+        state = (inputs if state is None else torch.cat([state, inputs]))[-model.context :]
+        return model.next_logits(state)[0, : len(model.vocab)], state
     with evaluating(model):
-        for block in ids[:, None].split(model.steps_at_once(1)):
+        for block in inputs.split(model.steps_at_once(1)):
             logits, state = model.predict(block, state)
-    return tokens, logits[-1, 0, : len(model.vocab)], state  # any further logits are padding
+    return logits[-1, 0, : len(model.vocab)], state  # any further logits are padding
 
 
 def generate(
@@ -72,15 +88,15 @@ def generate(
         raise ValueError(f"seed must be from 0 to 2**64 - 1, not {seed}")
     generator = torch.Generator()
     generator.manual_seed(generator.seed() if seed is None else seed)
+    model = _with_memory(model)
     tokens, logits, state = read_prompt(model, prompt)
-    with evaluating(model):
-        for _ in range(20 * words):  # a cold model can end lines for ever
-            probs = sampling_distribution(logits[: len(model.vocab)], temperature, top_k, top_p)
-            token = torch.multinomial(probs, 1, generator=generator)
-            tokens += model.vocab.decode(token)
-            words -= int(token) != model.vocab.eos
-            if words == 0:
-                break
-            next_logits, state = model.predict(token[None], state)
-            logits = next_logits[0, 0]
+    for _ in range(20 * words):  # a cold model can end lines for ever
+        token = torch.multinomial(sampling_distribution(logits, temperature, top_k, top_p), 1, generator=generator)
+        if int(token) in model.vocab.end_of_text:
+            break
+        tokens += model.vocab.decode(token)
+        words -= int(token) != model.vocab.eos
+        if words == 0:
+            break
+        logits, state = _read_on(model, token[None], state)
     return model.vocab.join(tokens)

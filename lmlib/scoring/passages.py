@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 from itertools import zip_longest
-from pathlib import Path
+from typing import Self
 
+import numpy as np
 from torch import Tensor
 
-from ..data.corpus import load_corpus, read_corpus
 from ..data.files import as_saved_on_unix
-from ..data.pieces import PieceVocabulary
-from ..data.sources import SPLITS
 from ..data.vocabulary import Vocabulary
 from ..metrics import as_ids, as_tensor, check_ids
 
@@ -27,11 +25,18 @@ class Passage:
             raise ValueError(f"ids must be one sequence, not of shape {tuple(self.ids.shape)}")
         if len(self.ids) == 0:
             raise ValueError("there is nothing to score: the text has no words")
-        check_ids(self.ids, len(self.vocab), "ids")
+        if self.text is None:  # or the vocabulary made them
+            check_ids(self.ids, len(self.vocab), "ids")
 
     @property
     def unknown(self) -> int:
-        return int((self.ids == self.vocab.unk).count_nonzero())
+        return int(np.count_nonzero(self.ids.numpy() == self.vocab.unk))
+
+    def mostly_known(self) -> Self:
+        """Itself, or an error: <unk> is cheap, so such a text would get a fine perplexity that means nothing."""
+        if self.text is not None:
+            self.vocab.check_mostly_known(self.ids, self.text)
+        return self
 
     def flaw(self) -> str | None:
         """Why the ids' probability is not the probability of the text's bytes, if it is not."""
@@ -47,21 +52,7 @@ class Passage:
         return f"it altered the text, reading {self.text[start : place + 12]!r} as {spelled[start : place + 12]!r}"
 
 
-def read_passage(vocab: Vocabulary, text: str | Tensor | Passage, lines: bool | None = None) -> Passage:
-    if isinstance(text, Passage):
-        return text
+def read_passage(vocab: Vocabulary, text: str | Tensor, lines: bool | None = None) -> Passage:
     if not isinstance(text, str):
         return Passage(vocab, as_ids(as_tensor(text, "ids"), "ids").cpu())
-    ids = vocab.encode(vocab.tokens(text, lines=lines))
-    return Passage(vocab, ids, as_saved_on_unix(text))
-
-
-def held_out(vocab: Vocabulary, corpus: str | Path, split: str = "test", encoding: str = "utf-8") -> Passage:
-    """A corpus's split. Only `vocab` decides what is unknown: the corpus's training text has no say."""
-    if split not in ("valid", "test"):
-        raise ValueError(f"split must be valid or test, not {split!r}")
-    if isinstance(vocab, PieceVocabulary):
-        text = read_corpus(corpus, encoding).splits()[SPLITS.index(split)]
-        return Passage(vocab, vocab.encode_exactly(text), text)
-    loaded = load_corpus(corpus, encoding=encoding, vocab=vocab)
-    return Passage(vocab, getattr(loaded, split), loaded.written.get(split))
+    return Passage(vocab, vocab.read(text, lines), as_saved_on_unix(text))

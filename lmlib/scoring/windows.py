@@ -1,6 +1,6 @@
 """Scoring a long text with a model that reads only so many tokens at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -10,6 +10,7 @@ from torch import Tensor
 from .model import LanguageModel, evaluating
 
 TOKENS_AT_ONCE = 256
+MAX_CONTEXT = 1024  # by default: a window's logits are context × V floats, 200 MB for GPT-2
 
 
 def windows(length: int, context: int, stride: int) -> Iterator[tuple[int, int, int]]:
@@ -36,14 +37,18 @@ class SlidingWindow(LanguageModel):
             )
         self.model, self.vocab = model, model.vocab
         self.context, self.stride, self.start_token = context, stride, start_token
+        self.reads_in_blocks = model.carries_state()  # so that memory does not grow with the context
+
+    def steps_at_once(self, columns: int) -> int:
+        return min(self.context, self.model.steps_at_once(columns)) if self.reads_in_blocks else self.context
 
     def predict(self, inputs: Tensor, state: Any) -> tuple[Tensor, Tensor]:
         """Each of `inputs` sees as much as fits. The state is the tokens read so far."""
         read = inputs if state is None else torch.cat([state, inputs])
         if len(read) <= self.context:
-            return self.read(read)[-len(inputs) :], read
+            return torch.cat(list(self.read(read)))[-len(inputs) :], read
         ends = range(len(read) - len(inputs) + 1, len(read) + 1)
-        logits = torch.stack([self.read(read[max(end - self.context, 0) : end])[-1] for end in ends])
+        logits = torch.stack([self.next_logits(read[:end]) for end in ends])
         return logits, read[-self.context :]
 
     def predictions(self, ids: Tensor, columns: int = 1) -> Iterator[tuple[Tensor, Tensor]]:
@@ -52,15 +57,34 @@ class SlidingWindow(LanguageModel):
             raise ValueError("there is nothing to score: without a start token, a text needs two tokens")
         spans = windows(len(tokens) - 1, self.context, self.stride)
         while batch := list(islice(spans, max(TOKENS_AT_ONCE // self.context, 1))):  # short windows go side by side
-            logits = self.read(torch.cat([tokens[start:end] for start, _, end in batch], dim=1))
-            for column, (start, first, end) in enumerate(batch):
-                yield logits[first - start :, column, None], tokens[first + 1 : end + 1]
+            blocks, row = self.read(torch.cat([tokens[start:end] for start, _, end in batch], dim=1)), 0
+            for logits in blocks if len(batch) == 1 else [torch.cat(list(blocks))]:
+                for column, (start, first, _) in enumerate(batch):
+                    low, high = max(first, start + row), start + row + len(logits)
+                    if low < high:
+                        yield logits[low - high :, column, None], tokens[low + 1 : high + 1]
+                row += len(logits)
 
-    def read(self, inputs: Tensor) -> Tensor:
+    def score_together(self, texts: Sequence[Tensor]) -> list[Tensor]:
+        if self.start_token:
+            return super().score_together(texts)
+        return [torch.cat(list(self.score(ids)))[:, 0] for ids in texts]
+
+    def next_logits(self, inputs: Tensor) -> Tensor:
+        """For the token after the last of `inputs`, from one window."""
+        for logits in self.read(inputs[-self.context :]):
+            last = logits[-1]
+        return last
+
+    def read(self, window: Tensor) -> Iterator[Tensor]:
+        """Its logits, a block at a time."""
         if self.start_token and self.model.needs_start_token:  # it takes the place of the window's oldest token
-            inputs = torch.cat([torch.full_like(inputs[:1], self.vocab.eos), inputs[1:]])
-        with evaluating(self.model):
-            return self.model.predict(inputs, None)[0]
+            window = torch.cat([torch.full_like(window[:1], self.vocab.eos), window[1:]])
+        state = None
+        for block in window.split(self.steps_at_once(window.shape[1])):
+            with evaluating(self.model):
+                logits, state = self.model.predict(block, state)
+            yield logits
 
 
 def windowed(model: LanguageModel, context: int | None, stride: int | None) -> LanguageModel:

@@ -16,9 +16,9 @@ from ..data.pieces import PieceVocabulary
 from ..metrics import target_log_probs
 from ..plots.style import BLUE, INK
 from ..plots.tables import NO_MATH
-from ..scoring.evaluation import summarize
 from ..scoring.model import LanguageModel, check_model
 from ..scoring.passages import read_passage
+from ..scoring.score import summarize
 
 GUESSES = 3
 SHADES = [to_hex(colormaps["Oranges"](0.7 * step / 48)) for step in range(49)]

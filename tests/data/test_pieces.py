@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import tokenizers
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -29,6 +30,22 @@ def test_only_a_byte_order_mark_and_windows_line_ends_are_normalised():
 
 def test_a_long_text_gets_the_pieces_that_it_would_get_in_one_go():
     assert PIECES.encode_exactly(TEXT * 40).tolist() == PIECES.tokenizer.encode(TEXT * 40).ids
+
+
+def test_pieces_are_those_that_the_library_learns_from_the_whole_text():
+    tokenizer = tokenizers.ByteLevelBPETokenizer()
+    tokenizer.train_from_iterator([TEXT], vocab_size=280, show_progress=False)
+    assert PIECES.tokenize(TEXT) == tokenizer.encode(TEXT).tokens and "ĊĠĠĠ" in PIECES
+
+
+@pytest.mark.parametrize("unit", ["ab", "7", " ", "=-"])
+def test_a_word_that_goes_on_and_on_is_learned_in_parts(unit):
+    pieces = learn_pieces(text := unit * 5000)
+    assert max(map(len, pieces.words)) == 200 and pieces.join(pieces.tokenize(text)) == text
+
+
+def test_a_prompt_loses_the_space_at_its_end_and_a_scored_text_keeps_it():
+    assert PIECES.tokenize("def ", finished=False) == PIECES.tokenize("def") != PIECES.tokenize("def ")
 
 
 def test_learning_repeats_and_a_saved_vocabulary_is_the_same():

@@ -53,6 +53,7 @@ def test_it_scores_a_files_very_bytes(gpt2):
 
 def test_generates(gpt2):
     assert lmlib.generate(gpt2, "One, two, three,", words=1, temperature=0) == "One, two, three, four"
+    assert lmlib.generate(gpt2, "One, two, three, ", words=1, temperature=0) == "One, two, three, four"
 
 
 def test_a_folder_with_no_model(tmp_path):
@@ -64,5 +65,5 @@ def test_a_folder_with_no_model(tmp_path):
 
 def test_without_the_extra_it_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(ValueError, match=r"pip install .*\[transformers\]"):
+    with pytest.raises(ValueError, match=r"\[transformers\] extra: pip install"):
         lmlib.load_model("hf:openai-community/gpt2")

@@ -1,10 +1,13 @@
 """Pretrained models that are not GPT-2: each gets the right score or a one-line refusal. All are built here, tiny."""
 
+import hashlib
 import json
+import math
 import os
-import socket
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import safetensors.torch
@@ -15,7 +18,7 @@ import lmlib
 from lmlib.cli import main
 from lmlib.data.pieces import learn_pieces
 from lmlib.widgets import NextWord
-from lmlib.widgets.colours import read_words
+from lmlib.widgets.colours import Colouring
 
 transformers = pytest.importorskip("transformers", reason="needs the transformers extra")
 tokenizers = pytest.importorskip("tokenizers")
@@ -99,6 +102,56 @@ def test_a_start_token_begins_every_window_only_if_the_model_was_trained_so(buil
     assert all(window[0] == 256 for window in windows) == adds_start
 
 
+@pytest.mark.parametrize(
+    ("specials", "template", "config_start", "start"),
+    [
+        ({"eos_token": "<turn>"}, None, 256, "<s>"),
+        ({"bos_token": "<turn>", "eos_token": "<turn>"}, "{{ '<turn>' }}", 257, "<|endoftext|>"),
+        ({"bos_token": "<s>", "eos_token": "<|endoftext|>"}, "{{ '<turn>' }}", 1, "<s>"),
+    ],
+    ids=["as Qwen", "as SmolLM2", "a config with a default"],
+)
+def test_a_chat_model_reads_after_what_began_documents(build, tmp_path, specials, template, config_start, start):
+    name, _, tokenizer = build("llama", vocab_size=259, specials=(), bos_token_id=config_start)
+    tokenizer.add_tokens(["<turn>", "<|endoftext|>"], special_tokens=True)
+    tokenizer.add_special_tokens(specials)
+    tokenizer.chat_template = template
+    tokenizer.save_pretrained(tmp_path)
+    vocab = lmlib.load_model(name).vocab
+    assert vocab.words[vocab.eos] == start
+
+
+def test_a_sample_ends_at_the_end_token(build):
+    model = lmlib.load_model(build("gpt2")[0])
+    model.model.network.lm_head.register_forward_hook(lambda *call: call[-1] + 99 * (torch.arange(257) == 256))
+    assert lmlib.generate(model, "The end.") == "The end."
+
+
+@pytest.mark.parametrize("text", ["a cat", " a cat", "  a  cat"])
+def test_llamas_tokenizer_spells_a_text_that_starts_with_a_space(build, tmp_path, text):
+    name, pieces = build("llama")[0], ["<unk>", "<s>", "</s>", "▁", "a", "c", "t", "▁a"]
+    transformers.LlamaTokenizer({piece: i for i, piece in enumerate(pieces)}, [("▁", "a")]).save_pretrained(tmp_path)
+    score = lmlib.evaluate(lmlib.load_model(name), text, per_token=True)
+    assert "".join(score.pieces) == text and score.bits_per_byte() > 0
+
+
+def test_a_model_of_five_tokens(build, tmp_path):
+    name, network, _ = build("gpt2", vocab_size=5)
+    letters = tokenizers.Tokenizer(tokenizers.models.BPE({piece: i for i, piece in enumerate([*"ACGT", "<s>"])}, []))
+    letters.decoder = tokenizers.decoders.Fuse()
+    transformers.PreTrainedTokenizerFast(tokenizer_object=letters, bos_token="<s>").save_pretrained(tmp_path)
+    ids, score = torch.tensor([[4, 2, 0, 3, 3]]), lmlib.evaluate(lmlib.load_model(name), "GATT")
+    assert score.bits_per_byte() == approx(network(ids, labels=ids).loss.item() / math.log(2), abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "llama", "roberta", "mamba"])
+def test_documents_score_as_they_do_alone(build, kind):
+    model = lmlib.load_model(build(kind, adds_start=True, **({"is_decoder": True} if kind == "roberta" else {}))[0])
+    documents = [TEXT[:length] for length in (9, 1, 40, 16, 17, 3)]
+    alone = [lmlib.evaluate(model, text).cross_entropy for text in documents]
+    assert [score.cross_entropy for score in lmlib.evaluate(model, documents=documents)] == approx(alone, abs=1e-5)
+
+
 def test_a_context_past_the_models_limit_is_refused(build):
     with pytest.raises(ValueError, match="at most 16 tokens"):
         lmlib.evaluate(lmlib.load_model(build("gpt2")[0]), TEXT, context=17)
@@ -108,8 +161,8 @@ def test_padding_rows_are_never_shown_or_sampled_and_a_character_is_shown_once(b
     model = lmlib.load_model(build("gpt2", vocab_size=5000)[0])
     assert lmlib.generate(model, "a", words=30, seed=1).startswith("a")
     assert NextWord(model, "a").numbers["V"] == "257"
-    words = read_words(model, "é語")
-    assert [(word.text, word.tokens) for word in words] == [("é", 2), ("語", 3)]
+    words = Colouring(model, "é語", None, "nats").words
+    assert [word.text for word in words] == ["é", "語"]
     assert words[1].surprisal == approx(-lmlib.log_probs(model, "é語")[2:].sum().item())
 
 
@@ -162,13 +215,39 @@ def test_a_damaged_folder_is_refused(build, refusal, tmp_path, kind, damage):
     assert causes.get(damage, "tokenizer") in refusal(name)
 
 
-def test_a_hub_that_never_answers_does_not_hang_the_command(tmp_path):
-    program = "import sys, lmlib.cli, lmlib.models.huggingface as hf; hf.HUB_SECONDS = 0.5; sys.exit(lmlib.cli.main())"
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{silent.getsockname()[1]}", "HF_HOME": str(tmp_path), "no_proxy": "*"}
-        command = [sys.executable, "-c", program, "generate", "hf:some/model"]
-        done = subprocess.run(command, env=os.environ | hub, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 1 and done.stderr.endswith("the hub does not answer, and there is no copy in the cache\n")
+def test_a_hub_model_with_bin_weights_asks_for_no_conversion_and_from_the_cache_for_nothing(build, tmp_path):
+    torch.save(build("gpt2")[1].state_dict(), tmp_path / "pytorch_model.bin")
+    (tmp_path / "model.safetensors").unlink()
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            path = tmp_path / self.path.rpartition("/")[2]
+            is_found = "/resolve/" in self.path and path.is_file()
+            content = path.read_bytes() if is_found else b""
+            self.send_response(200 if is_found else 404)
+            headers = {"ETag": hashlib.sha1(content).hexdigest()} if is_found else {"X-Error-Code": "EntryNotFound"}
+            for header in (headers | {"X-Repo-Commit": "a" * 40, "Content-Length": len(content)}).items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(content if self.command == "GET" else b"")
+
+        do_HEAD = do_GET
+
+    program = """if True:
+        import sys, lmlib, transformers.modeling_utils
+        transformers.modeling_utils.auto_conversion = lambda *_, **__: print("asked for a conversion")
+        lmlib.load_model("hf:some/model")
+        sys.addaudithook(lambda event, _: event == "socket.connect" and print("asked the hub again"))
+        print(lmlib.load_model("hf:some/model").context)
+    """
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_CACHE": str(tmp_path / "cache")}
+        env = os.environ | hub | {"no_proxy": "*"}
+        env.pop("DISABLE_SAFETENSORS_CONVERSION", None)
+        done = subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, text=True, timeout=300)
+        server.shutdown()
+    assert done.stdout == "16\n", done.stderr
 
 
 @pytest.mark.parametrize("temperature", [0.5, 1.0, 2.0])

@@ -49,9 +49,10 @@ def test_different_tokens_are_ranked_by_bits_per_byte_against_the_order_of_perpl
 
 
 def test_with_no_fair_measure_it_says_why_and_ranks_nothing():
-    comparison = lmlib.compare({"all": by_word(), "few": by_word(WORDS[:3])}, story(1), lines=True)
+    comparison = lmlib.compare({"all": by_word(), "few": by_word(WORDS[:9])}, story(1), lines=True)
     assert (comparison.measure, comparison.ranking, comparison.differences) == (None, [], {})
     assert "not ranked" in repr(comparison) and "few has no bits per byte, as it cannot spell" in repr(comparison)
+    assert repr(comparison).split()[:6] == ["model", "tokens", "unknown", "known", "perplexity", "perplexity"]
 
 
 def test_the_interval_covers_the_long_run_difference_about_as_often_as_it_says():
@@ -83,6 +84,15 @@ def test_the_command_is_the_call(tiny_folder, train_tiny, capsys):
     result = json.loads(capsys.readouterr().out)
     assert (result["measure"], result["ranking"][0]) == ("perplexity", "kn2")
     assert [row["model"] for row in result["models"]] == names
+
+
+@pytest.mark.parametrize("command", ["evaluate kn2", "evaluate RUN", "compare kn2 kn3 RUN PIECES"])
+def test_a_corpus_is_read_once(tiny_folder, train_tiny, monkeypatch, command):
+    runs = {"RUN": train_tiny(max_steps=1, max_vocabulary=25), "PIECES": train_tiny(max_steps=1, tokens="pieces")}
+    names, files = [str(runs[word].folder) if word in runs else word for word in command.split()], []
+    monkeypatch.setattr("lmlib.data.corpus.read_text", lambda path, _: files.append(path.name) or path.read_text())
+    assert main([*names, "--corpus", str(tiny_folder)]) == 0
+    assert files == ["train.txt", "valid.txt", "test.txt"]
 
 
 @pytest.mark.parametrize(

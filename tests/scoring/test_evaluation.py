@@ -70,7 +70,7 @@ def test_text_is_scored_with_its_unknown_words_counted():
     score = lmlib.evaluate(Fixed(), "A zebra c")
     assert (score.tokens, score.unknown, score.known_perplexity) == (4, 1, approx((2 * 4 * 8) ** (1 / 3)))
     assert lmlib.evaluate(Fixed(), torch.tensor([VOCAB.unk])).known_perplexity is None
-    assert score.bits_per_byte(9) == approx((1 + math.log2(32 / 3) + 2 + 3) / 9)
+    assert score.cross_entropy == approx(math.log(2 * 32 / 3 * 4 * 8) / 4)
 
 
 @pytest.mark.parametrize("steps", [1, 4, 100])
@@ -92,6 +92,15 @@ def test_scoring_is_in_float32_even_under_autocast(lstm):
     expected = lmlib.log_probs(lstm, IDS)
     with torch.autocast("cpu", torch.bfloat16):
         assert torch.equal(lmlib.log_probs(lstm, IDS), expected)
+
+
+def test_scoring_turns_tf32_off_and_back_on(lstm, request):
+    kernels, seen = (torch.backends.cuda.matmul, torch.backends.cudnn.rnn, torch.backends.cudnn.conv), set()
+    torch.set_float32_matmul_precision("high")
+    request.addfinalizer(lambda: torch.set_float32_matmul_precision("highest"))
+    lstm.register_forward_pre_hook(lambda *_: seen.update(kernel.fp32_precision for kernel in kernels))
+    lmlib.evaluate(lstm, IDS)
+    assert seen == {"ieee"} and {kernel.fp32_precision for kernel in kernels} == {"tf32"}
 
 
 @pytest.mark.parametrize(

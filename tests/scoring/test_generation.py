@@ -41,6 +41,19 @@ def test_state_is_carried_from_word_to_word():
     assert lmlib.generate(model, words=6, temperature=0) == "a b a c\na b"
 
 
+def test_a_model_that_carries_no_state_is_given_its_context():
+    class RepeatsTheWordBeforeLast(lmlib.LanguageModel):
+        vocab = VOCAB
+
+        def predict(self, inputs, state):
+            return torch.eye(len(VOCAB))[inputs.roll(1, dims=0)].log(), None
+
+        def steps_at_once(self, columns):
+            return 3
+
+    assert lmlib.generate(RepeatsTheWordBeforeLast(), "c a b", words=5) == "c a b a b a b a"
+
+
 @pytest.mark.parametrize(("temperature", "share"), [(1, 0.8), (0.5, 16 / 17), (0.001, 1)])
 def test_samples_follow_the_tempered_distribution(temperature, share):
     text = lmlib.generate(fitted("a a a a b " * 4, order=1), words=600, temperature=temperature, seed=0)

@@ -29,7 +29,7 @@ def evaluate(capsys):
 @pytest.mark.parametrize(
     ("text", "flaw"),
     [
-        ("Photosynthesis oxygenates stromatolites.", "cannot spell 3 of the text's words"),
+        ("It said that the photosynthesis oxygenates stromatolites.", "cannot spell 3 of the text's words"),
         ("the <unk> said\n", "cannot spell 1"),
         ("The company said so.", "altered the text, reading 'The company ' as 'the company '"),
         ("it rose 12 cents\n", "altered the text"),
@@ -42,9 +42,7 @@ def test_a_word_model_has_no_bits_per_byte_for_what_it_cannot_spell(lstm, evalua
     assert (result["bytes"], result["bits_per_byte"]) == (len(text), None)
     said, _ = evaluate("ptb-baseline", "--text", path)
     assert "no bits per byte, because it" in said and flaw in said
-    score = lmlib.evaluate(lstm, text)
-    with pytest.warns(UserWarning, match="flatter"):
-        assert score.bits_per_byte(40) == approx(score.cross_entropy * score.tokens / math.log(2) / 40)
+    assert lmlib.evaluate(lstm, text).bits_per_byte() is None
 
 
 @pytest.mark.filterwarnings("error")
@@ -52,7 +50,31 @@ def test_a_word_model_has_no_bits_per_byte_for_what_it_cannot_spell(lstm, evalua
 def test_a_word_model_has_bits_per_byte_for_text_in_its_own_spelling(lstm, saved):
     score = lmlib.evaluate(lstm, saved.format("the company said", "it rose"), lines=True)
     assert (score.tokens, score.bytes) == (7, 25)
-    assert score.bits_per_byte() == score.bits_per_byte(25) == approx(score.cross_entropy * 7 / math.log(2) / 25)
+    assert score.bits_per_byte() == approx(score.cross_entropy * 7 / math.log(2) / 25)
+
+
+@pytest.mark.parametrize("text", ["Photosynthesis oxygenates the stromatolites.", "没有空格的语言。" * 9])
+def test_a_text_that_is_mostly_unknown_is_refused_and_a_model_that_spells_it_is_named(lstm, text):
+    with pytest.raises(ValueError, match=r"% of the text's words are unknown.*--tokens pieces.*gpt2"):
+        lmlib.evaluate(lstm, text)
+    with pytest.raises(ValueError, match=r"^one: \d+% of the text's words are unknown"):
+        lmlib.compare({"one": lstm, "other": lstm}, text)
+
+
+def test_a_corpus_that_is_mostly_unknown_is_refused(tiny_folder, capsys):
+    assert main(["evaluate", "ptb-baseline", "--corpus", str(tiny_folder)]) == 1
+    assert "100% of the text's words are unknown" in capsys.readouterr().err
+
+
+def test_lines_is_about_the_scored_text_and_serves_a_fitted_corpus_only_if_that_is_unclear(evaluate, tmp_path):
+    wrapped = "The rain comes down on the town, and it\nwets the street. Then the sun comes out\nagain.\n\n" * 99
+    (corpus := tmp_path / "corpus.txt").write_text(wrapped)
+    (text := tmp_path / "my.txt").write_text("The rain comes down\nand it wets the street\n")
+    expected = lmlib.evaluate(lmlib.load_model("kn2", corpus), text.read_text(), lines=True)
+    assert evaluate("kn2", "--corpus", corpus, "--text", text, "--lines", "--json")[0] == expected.report()
+    corpus.write_text(wrapped + "The rain\nfell\nand it comes down on the town and on the street\n\n" * 99)
+    assert main(["evaluate", "kn2", "--corpus", str(corpus), "--text", str(text)]) == 1
+    assert evaluate("kn2", "--corpus", corpus, "--text", text, "--lines", "--json")[0]["tokens"] == 11
 
 
 def test_only_the_models_vocabulary_decides_what_is_unknown(evaluate, tmp_path):
@@ -105,6 +127,6 @@ def test_context_and_stride_are_used_and_reported(lstm, evaluate, tmp_path):
 
 
 def test_a_long_job_shows_progress_on_standard_error(evaluate, tiny_folder, monkeypatch):
-    monkeypatch.setattr("lmlib.scoring.evaluation.QUIET_SECONDS", 0)
+    monkeypatch.setattr("lmlib.scoring.score.QUIET_SECONDS", 0)
     result, err = evaluate("kn2", "--corpus", tiny_folder, "--json")
     assert result["tokens"] == 63 and "/63" in err

@@ -38,6 +38,16 @@ def test_a_window_that_holds_the_text_changes_nothing(lstm):
     assert_close(lmlib.log_probs(SlidingWindow(lstm, 10), IDS), lmlib.log_probs(lstm, IDS))
 
 
+@pytest.mark.parametrize(("length", "context"), [(10, 5), (700, 300)])
+def test_a_long_window_is_read_in_blocks_and_scores_the_same(lstm, monkeypatch, length, context):
+    ids, lengths = IDS.repeat(length // 10), []
+    whole = lmlib.log_probs(SlidingWindow(lstm, context), ids)
+    monkeypatch.setattr(lstm, "steps_at_once", lambda columns: 2)
+    lstm.register_forward_pre_hook(lambda _, arguments: lengths.append(len(arguments[0])))
+    assert_close(lmlib.log_probs(SlidingWindow(lstm, context), ids), whole, atol=1e-5, rtol=0)
+    assert max(lengths) == 2
+
+
 def test_nothing_before_the_window_is_seen(lstm):
     model, other = SlidingWindow(lstm, 3, stride=1), torch.cat([torch.tensor([0]), IDS[1:]])
     assert (lmlib.log_probs(model, IDS) == lmlib.log_probs(model, other)).tolist() == [False] * 4 + [True] * 6
