@@ -58,16 +58,6 @@ def has_native_bfloat16() -> bool:
     return bool(in_hardware and torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
-def choose_precision(name: str, is_fast: bool) -> str:
-    if name == "auto":
-        return "bfloat16" if is_fast and has_native_bfloat16() else "float32"
-    if name == "bfloat16" and not is_fast:
-        raise ValueError(
-            "bfloat16 needs the fast step, which serves lmlib's own models on a CPU; use precision float32"
-        )
-    return name
-
-
 def describe(device: torch.device) -> dict[str, Any]:
     """What the last digits of a result depend on."""
     processor = _processor().get("cpu_name") or platform.machine()

@@ -33,21 +33,29 @@ class CenterLoss(nn.Module):
                 f"but got {tuple(features.shape)} and {tuple(labels.shape)}"
             )
         h, y = at_least_float32(features).reshape(-1, dim), as_ids(labels, "labels").flatten()
-        check_ids(y, num_classes, "labels")
-        loss = self.distance(h, self.centers[y].to(h.dtype))  # indexing copies, so the move below cannot alter the loss
-        if self.training:
-            words, index, counts = y.unique(return_inverse=True, return_counts=True)
-            moved = self.move(self.centers[words].to(h.dtype), h.detach(), index, counts[:, None])
-            self.centers[words] = moved.to(self.centers.dtype)
-        return loss
+        if y.is_cpu:  # a GPU checks its own indices, and asking it would make the host wait
+            check_ids(y, num_classes, "labels")
+        c = self.centers.index_select(0, y).to(h.dtype)  # a copy, so the move below cannot alter the loss
+        if self.training:  # a word that occurs n times gets the same new center n times
+            self.centers[y] = self.move(c, h.detach(), y).to(self.centers.dtype)
+        return self.distance(h, c)
 
     def distance(self, h: Tensor, c: Tensor) -> Tensor:
         """The loss, from features (N, D) and the center that belongs to each (N, D)."""
         raise NotImplementedError
 
-    def move(self, c: Tensor, h: Tensor, index: Tensor, counts: Tensor) -> Tensor:
-        """New centers for the batch's words. Feature `h[i]` belongs to `c[index[i]]`, one of `counts` that do."""
+    def move(self, c: Tensor, h: Tensor, y: Tensor) -> Tensor:
+        """Where each of those centers goes (N, D), given the words y (N,)."""
         raise NotImplementedError
+
+
+def sum_by_word(values: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """For each row of `values` (N, D): the sum of the rows that have its word (N, D), and how many they are (N, 1)."""
+    y = y.contiguous()
+    ordered = y.sort().values
+    first, end = torch.searchsorted(ordered, y), torch.searchsorted(ordered, y, right=True)  # of the word's stretch
+    sums = torch.zeros_like(values).index_add_(0, first, values)
+    return sums.index_select(0, first), (end - first)[:, None]
 
 
 class PlainCenterLoss(CenterLoss):
@@ -63,9 +71,9 @@ class PlainCenterLoss(CenterLoss):
         # P = 1/(ND) Σ ‖h − c‖²
         return (h - c).square().mean()
 
-    def move(self, c: Tensor, h: Tensor, index: Tensor, counts: Tensor) -> Tensor:
+    def move(self, c: Tensor, h: Tensor, y: Tensor) -> Tensor:
         # summed: c ← c + α Σ(h − c).  averaged: c ← c + α Σ(h − c) / n
-        pull = torch.zeros_like(c).index_add_(0, index, h - c[index])
+        pull, counts = sum_by_word(h - c, y)
         return c + self.alpha * (pull if self.update == "summed" else pull / counts)
 
 
@@ -80,10 +88,10 @@ class NormalizedCenterLoss(CenterLoss):
         # P = 1/(ND) Σ ‖h − ‖h‖ c‖²
         return (h - h.norm(dim=1, keepdim=True) * c).square().mean()
 
-    def move(self, c: Tensor, h: Tensor, index: Tensor, counts: Tensor) -> Tensor:
+    def move(self, c: Tensor, h: Tensor, y: Tensor) -> Tensor:
         # c ← normalize(c + α (s − c)), where s = (1/n) Σ h/‖h‖
-        mean_direction = torch.zeros_like(c).index_add_(0, index, F.normalize(h, dim=1)) / counts
-        moved = c + self.alpha * (mean_direction - c)
+        directions, counts = sum_by_word(F.normalize(h, dim=1), y)
+        moved = c + self.alpha * (directions / counts - c)
         length = moved.norm(dim=1, keepdim=True)
         return torch.where(length > 1e-6, moved / length, c)  # a pull that cancels the center leaves no direction
 
@@ -103,3 +111,10 @@ class ShrinkageLoss(nn.Module):
     def forward(self, features: Tensor, labels: Tensor) -> Tensor:
         # P = 1/(ND) Σ ‖h‖²
         return at_least_float32(features).square().mean()
+
+
+class NoPenalty(nn.Module):
+    """The baseline."""
+
+    def forward(self, features: Tensor, labels: Tensor) -> Tensor:
+        return features.new_zeros(())

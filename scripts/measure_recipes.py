@@ -53,7 +53,7 @@ def timed(command: list[str]) -> Timing:
 
 def train_the_ordinary_way() -> None:
     corpus = lmlib.load_corpus("ptb")
-    trainer = Trainer(lmlib.Settings(), corpus, torch.device("cpu"))
+    trainer = Trainer(lmlib.Settings(preset="small"), corpus, torch.device("cpu"))
     model = OrdinaryModel(corpus.vocab, trainer.settings.width, trainer.settings.dropout)
     step = ordinary_loop(trainer, model)
     for _ in range(SLOW_EPOCHS):

@@ -15,11 +15,12 @@ STEPS = 50
 if __name__ == "__main__":
     settings = Settings(preset=sys.argv[1] if sys.argv[1:] else "small", penalty="center", weight=1.5)
     trainer = Trainer(settings, lmlib.load_corpus("ptb"), torch.device("cpu"))
+    steps = trainer.steps()
     for _ in range(5):  # the first steps allocate and choose kernels
-        trainer.learn()
+        next(steps)
     with profile() as profiler:
         for _ in range(STEPS):
-            trainer.learn()
+            next(steps)
 
     milliseconds = {event.key: event.self_cpu_time_total / STEPS / 1000 for event in profiler.key_averages()}
     print(describe_environment(trainer.environment))

@@ -46,7 +46,7 @@ def tiny_corpus(tiny_folder):
 def tiny_settings(tiny_folder):
     """Three epochs of six steps, the last of each on a shorter block."""
     sizes = {"width": 8, "columns": 4, "num_steps": 10, "epochs": 3}
-    return {"corpus": str(tiny_folder), **sizes, "learning_rate": 5.0, "precision": "float32"}
+    return {"corpus": str(tiny_folder), "preset": "small", **sizes, "learning_rate": 5.0, "precision": "float32"}
 
 
 @pytest.fixture(scope="session")

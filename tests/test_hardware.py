@@ -86,26 +86,6 @@ def test_a_missing_or_mistyped_device_is_refused(machine, name):
 
 
 @pytest.mark.parametrize(
-    ("native", "is_fast", "asked", "chosen"),
-    [
-        (True, True, "auto", "bfloat16"),
-        (False, True, "auto", "float32"),
-        (True, False, "auto", "float32"),
-        (True, True, "float32", "float32"),
-        (False, True, "bfloat16", "bfloat16"),
-    ],
-)
-def test_precision_choice(monkeypatch, native, is_fast, asked, chosen):
-    monkeypatch.setattr(hardware, "has_native_bfloat16", lambda: native)
-    assert hardware.choose_precision(asked, is_fast) == chosen
-
-
-def test_bfloat16_needs_the_fast_step():
-    with pytest.raises(ValueError, match="needs the fast step"):
-        hardware.choose_precision("bfloat16", is_fast=False)
-
-
-@pytest.mark.parametrize(
     ("feature", "onednn", "native"),
     [("avx512_bf16", True, True), ("amx_bf16", True, True), ("avx512_f", True, False), ("amx_bf16", False, False)],
 )

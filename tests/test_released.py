@@ -1,4 +1,4 @@
-"""What release 0.1 offered, and the runs that it saved. fixtures/make_released.py wrote both down."""
+"""Runs that earlier releases stored. fixtures/make_stored_runs.py wrote them, and their scores."""
 
 import json
 import shutil
@@ -6,43 +6,54 @@ from pathlib import Path
 
 import pytest
 import torch
+from fixtures.make_stored_runs import Deeper, Plain
 
 import lmlib
+from lmlib.training.storage import read_tensors
 
 FIXTURES = Path(__file__).parent / "fixtures"
-RELEASED = json.loads((FIXTURES / "released.json").read_bytes())
+SCORES = {number: json.loads((FIXTURES / f"format-{number}" / "scores.json").read_bytes()) for number in (1, 2)}
+EVERY_RUN = pytest.mark.parametrize(
+    ("number", "name"), [(number, name) for number in SCORES for name in SCORES[number]]
+)
 
 
-class Deeper(lmlib.LSTMLanguageModel):
-    def __init__(self, vocab, width, dropout, layers=3):
-        super().__init__(vocab, width, dropout, layers)
+@pytest.fixture(autouse=True)
+def saved(number, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FIXTURES / f"format-{number}", tmp_path / "saved"))
 
 
-@pytest.fixture
-def saved(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(FIXTURES / "format-1", tmp_path / "saved"))
+def own_class(number, name):
+    return {1: Deeper, 2: Plain}[number] if name == "own-class" else None
 
 
-@pytest.mark.parametrize("name", RELEASED["runs"])
-def test_a_format_1_run_opens_under_its_name_and_scores_as_it_did(saved, name):
-    run, expected = lmlib.Run(name), RELEASED["runs"][name]
-    model = run.load_model(architecture=Deeper) if name == "own-class" else lmlib.load_model(name)
+@EVERY_RUN
+def test_it_opens_under_its_name_and_scores_as_it_did(number, name):
+    run, expected = lmlib.Run(name), SCORES[number][name]
+    model = run.load_model(architecture=own_class(number, name))
     assert run.settings.run_name() == expected["name"]
     assert lmlib.evaluate(model, run.load_corpus().test).perplexity == pytest.approx(expected["perplexity"], rel=1e-6)
 
 
-@pytest.mark.parametrize("name", ["cut-off", "finished", "afresh"])
-def test_training_ends_where_the_release_did(saved, name):
+@EVERY_RUN
+def test_it_resumes_to_the_end(number, name):
+    architecture, before = own_class(number, name), lmlib.Run(name).history
+    shapes = [each.shape for each in lmlib.Run(name).load_model(architecture=architecture).parameters()]
+    run = lmlib.train(out=name, resume=True, architecture=architecture, progress=False)
+    assert run.history.finished
+    assert run.history.validations[: len(before.validations)] == before.validations
+    assert [each.shape for each in run.load_model(architecture=architecture).parameters()] == shapes
+
+
+@pytest.mark.parametrize("number", SCORES)
+@pytest.mark.parametrize("name", ["cut-off", "afresh"])
+def test_training_ends_where_the_release_did(number, name):
     """To within what another processor's rounding may add."""
-    finished = lmlib.Run(FIXTURES / "format-1" / "finished")
+    finished = lmlib.Run("finished")
     options = finished.settings.changes() if name == "afresh" else {}
     run = lmlib.train(out=name, resume=True, progress=False, **options)
-    assert run.history.finished
     for ours, theirs in zip(run.history.epochs()[::2], finished.history.epochs()[::2], strict=True):
         assert ours == pytest.approx(theirs, rel=1e-4)
-    torch.testing.assert_close(run.load_model().state_dict(), finished.load_model().state_dict(), rtol=0, atol=1e-4)
-
-
-def test_a_format_1_run_of_a_readers_class_resumes(saved):
-    run = lmlib.train(out="own-class", resume=True, architecture=Deeper, progress=False)
-    assert run.history.finished and len(run.load_model(architecture=Deeper).layers) == 3
+    ours, theirs = (read_tensors(each.folder / "checkpoint.safetensors")[0] for each in (run, finished))
+    names = [name for name in theirs if name.startswith(("model/", "best/", "penalty/", "optimizer/"))]
+    torch.testing.assert_close([ours[name] for name in names], [theirs[name] for name in names], rtol=0, atol=1e-4)

@@ -27,7 +27,7 @@ def run_sweep(**options: Any) -> int:
 
 
 def run_benchmark(rounds: int, device: str, as_json: bool, **options: Any) -> None:
-    result = benchmark(Settings(**options), rounds, device)
+    result = benchmark(Settings.from_dict({"preset": "small"} | options), rounds, device)
     print(to_json(result) if as_json else describe_benchmark(result))
 
 
@@ -55,11 +55,13 @@ def add_commands(commands: Any) -> None:
 def add_settings(parser: argparse.ArgumentParser, only: Sequence[str] = ()) -> None:
     for spec in fields(Settings):
         if not only or spec.name in only:
-            default = "" if spec.default is None else f" (default {spec.default})"
-            parser.add_argument(
-                flag(spec.name),
-                type=spec.metadata["kind"],
-                choices=spec.metadata.get("choices"),
-                default=argparse.SUPPRESS,  # so that --resume can tell what was given
-                help=spec.metadata["about"] + default,
+            about, values = (
+                spec.metadata["about"],
+                {"type": spec.metadata["kind"], "choices": spec.metadata.get("choices")},
             )
+            if values["type"] is bool:
+                values = {"action": argparse.BooleanOptionalAction}
+            elif spec.default is not None:
+                about += f" (default {spec.default})"
+            # With no default, --resume and the planning can tell what was given.
+            parser.add_argument(flag(spec.name), default=argparse.SUPPRESS, help=about, **values)

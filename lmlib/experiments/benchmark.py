@@ -19,10 +19,10 @@ from ..data.vocabulary import Vocabulary
 from ..hardware import choose_device
 from ..models.neural import Network, State
 from ..scoring.evaluation import evaluate
+from ..training.losses import SampledLoss
 from ..training.progress import describe_environment
-from ..training.sampled import SampledForward
 from ..training.settings import Settings
-from ..training.trainer import VALIDATION_COLUMNS, Trainer
+from ..training.trainer import VALIDATION_COLUMNS, Step, Trainer
 
 ORDINARY, BARE, CENTER, LIMIT = "ordinary loop", "lmlib, no penalty", "lmlib, center loss", "matrix products alone"
 STEPS_A_TURN = 3
@@ -32,25 +32,30 @@ def benchmark(settings: Settings, rounds: int = 30, device: str = "auto") -> dic
     """The four take turns, so that a busy moment slows them alike. A ratio is the median of each round's ratio."""
     if rounds < 1:
         raise ValueError(f"rounds must be at least 1, not {rounds}")
-    chosen_device = choose_device(device)
+    chosen_device = choose_device(device, width=settings.width)
     corpus = load_corpus(settings.corpus, settings.max_vocabulary, settings.encoding)
-    settings = replace(settings, epochs=10**6) if settings.schedule == "linear" else settings  # or its rate runs out
+    settings = replace(settings, epochs=10**6, validation_tokens=10)  # so that nothing but steps is timed
     center = Trainer(replace(settings, penalty="center", weight=1.5), corpus, chosen_device)
+    center_step = lmlib_loop(center)
     with memory_samples() as memory:  # first, before the others add to this process
-        center.learn()
+        center_step()
         evaluate(center.model, corpus.valid[:5000], VALIDATION_COLUMNS)
-        center.learn()
+        center_step()
     bare = Trainer(replace(settings, penalty="none", weight=0), corpus, chosen_device)
-    steps = {ORDINARY: ordinary_loop(bare), BARE: bare.learn, CENTER: center.learn, LIMIT: matrix_products(bare)}
+    steps = {ORDINARY: ordinary_loop(bare), BARE: lmlib_loop(bare), CENTER: center_step, LIMIT: matrix_products(bare)}
+
+    def clock() -> float:
+        torch.get_device_module(chosen_device).synchronize()  # a GPU is still at work when a call returns
+        return time.perf_counter()
 
     seconds: dict[str, list[float]] = {name: [] for name in steps}
     for _ in range(rounds):
         for name, step in steps.items():
             step()  # untimed: it refills the caches that the others emptied
-            started = time.perf_counter()
+            started = clock()
             for _ in range(STEPS_A_TURN):
                 step()
-            seconds[name].append((time.perf_counter() - started) / STEPS_A_TURN)
+            seconds[name].append((clock() - started) / STEPS_A_TURN)
 
     def ratio(slower: str, faster: str) -> float:
         return statistics.median(a / b for a, b in zip(seconds[slower], seconds[faster], strict=True))
@@ -104,24 +109,32 @@ class OrdinaryModel(Network):
         return self.decoder(self.dropout(features)), features, state
 
 
+def lmlib_loop(trainer: Trainer) -> Callable[[], object]:
+    steps = (event for event in trainer.steps() if isinstance(event, Step))
+    return lambda: next(steps)
+
+
 def ordinary_loop(trainer: Trainer, model: nn.Module | None = None) -> Callable[[], object]:
-    """The post's recipe as it is usually written: float32, autograd throughout, and no penalty."""
-    settings = trainer.settings if trainer.settings.preset != "quick" else Settings()
-    model = (model or OrdinaryModel(trainer.corpus.vocab, settings.width, settings.dropout)).to(trainer.device)
-    optimizer = torch.optim.SGD(model.parameters(), lr=settings.learning_rate)
+    """The trainer's network and optimiser as they are usually written: float32, autograd and the exact softmax."""
+    settings = trainer.settings
+    model = model or OrdinaryModel(trainer.corpus.vocab, settings.width, settings.dropout, settings.layers)
+    model.to(trainer.device)
+    kind = torch.optim.SGD if settings.optimizer == "sgd" else torch.optim.AdamW
+    optimizer = kind(model.parameters(), lr=settings.learning_rate)
     blocks, state = cycle(trainer.blocks[:-1] or trainer.blocks), None
 
-    def step() -> float:
+    def step() -> Tensor:
         nonlocal state
         inputs, targets = next(blocks)
         optimizer.zero_grad()
         logits, _, (output, memory) = model(inputs, state)
         loss = F.cross_entropy(logits.flatten(0, 1), targets.flatten())
         loss.backward()
-        nn.utils.clip_grad_norm_(model.parameters(), settings.clip)
+        if settings.clip:
+            nn.utils.clip_grad_norm_(model.parameters(), settings.clip)
         optimizer.step()
         state = output.detach(), memory.detach()
-        return loss.item()
+        return loss.detach()  # unread, as in our loop
 
     return step
 
@@ -130,8 +143,8 @@ def matrix_products(trainer: Trainer) -> Callable[[], object]:
     """Every product that a step needs, at our precision, into memory that is already there."""
     (num_steps, columns), width = trainer.blocks[0][0].shape, trainer.settings.width
     tokens, size, gates, layers = num_steps * columns, len(trainer.corpus.vocab), 4 * width, len(trainer.model.layers)
-    if isinstance(trainer.forward, SampledForward):
-        size = len(trainer.forward.draw(trainer.blocks[0][1].flatten())[0])
+    if isinstance(trainer.loss, SampledLoss):
+        size = len(trainer.loss.draw(trainer.blocks[0][1].flatten())[0])
 
     def matrix(*shape: int) -> torch.Tensor:
         return torch.rand(shape, dtype=getattr(torch, trainer.environment["precision"]), device=trainer.device)
@@ -147,11 +160,10 @@ def matrix_products(trainer: Trainer) -> Callable[[], object]:
         for left, right in pairs
     ]
 
-    def step() -> float:
+    def step() -> None:
         for left, right, result, times in work:
             for _ in range(times):
                 torch.mm(left, right, out=result)
-        return result[0, 0].item()  # waits for a GPU
 
     return step
 

@@ -9,7 +9,7 @@ from typing import Any
 from ..data.corpus import locate
 from ..data.files import read_text, user_path
 from ..models import SHIPPED
-from ..training.launch import inherit
+from ..training.planning import plan
 from ..training.settings import Settings
 
 MAX_RUNS = 10_000
@@ -49,4 +49,4 @@ def _settings(point: dict[str, Any], folder: Path) -> Settings:
         point["corpus"] = locate(corpus, folder)
     if isinstance(source, str) and source not in SHIPPED:
         point["start_from"] = str((folder / user_path(source)).resolve())
-    return Settings.from_dict(inherit(point))
+    return plan(point)

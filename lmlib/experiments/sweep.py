@@ -10,7 +10,7 @@ from pathlib import Path
 from ..data.corpus import Corpus
 from ..data.files import user_path
 from ..data.sources import SOURCES
-from ..training.launch import read_corpus, train
+from ..training.launch import corpus_for, train
 from ..training.runs import SETTINGS, Run, default_folder, folder_for, open_run
 from ..training.settings import Settings
 from ..training.storage import read_json, write_json
@@ -65,7 +65,7 @@ def run_and_record(settings: Settings, folder: Path, device: str) -> Record:
 
 
 def _corpus_of(settings: Settings) -> Corpus:
-    return read_corpus(settings, open_run(settings.start_from).vocab if settings.start_from else None, None)
+    return corpus_for(settings, open_run(settings.start_from).vocab if settings.start_from else None, None)
 
 
 def _is_recorded(path: Path, settings: Settings, runs: str | Path | None) -> bool:

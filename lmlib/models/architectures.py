@@ -1,7 +1,6 @@
 """What a trainable model must do, and how it is told when it does not. docs/training.md has an example."""
 
 import inspect
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +14,6 @@ from .recurrent import GRULanguageModel, LSTMLanguageModel
 from .transformer import TransformerLanguageModel
 
 ARCHITECTURES = {"lstm": LSTMLanguageModel, "gru": GRULanguageModel, "transformer": TransformerLanguageModel}
-USUAL_LAYERS = 2
 
 
 class OwnNetwork(Network):
@@ -28,17 +26,12 @@ class OwnNetwork(Network):
 
 
 def build_network(
-    architecture: type[nn.Module], vocab: Vocabulary, width: int, dropout: float, layers: int, num_steps: int
+    architecture: type[nn.Module], vocab: Vocabulary, width: int, dropout: float, layers: int | None, num_steps: int
 ) -> Any:
     """An instance of the class, which the one evaluator can score."""
-    signature = inspect.signature(architecture)
-    options: dict[str, int] = {}
-    if takes_layers(architecture):
-        has_default = signature.parameters["layers"].default is not signature.empty
-        # A class's own default stands unless another depth is asked for: format 1's runs were built that way.
-        options = {} if has_default and layers == USUAL_LAYERS else {"layers": layers}
+    options = {} if layers is None else {"layers": layers}
     try:
-        signature.bind(vocab, width, dropout, **options)
+        inspect.signature(architecture).bind(vocab, width, dropout, **options)
     except TypeError as error:
         raise ValueError(f"{architecture.__name__} must be built from (vocab, width, dropout): {error}") from None
     if not issubclass(architecture, LanguageModel):
@@ -46,10 +39,6 @@ def build_network(
     model = architecture(vocab, width, dropout, **options)
     model.vocab = vocab  # type: ignore[assignment]
     return model
-
-
-def takes_layers(architecture: type[nn.Module]) -> bool:
-    return "layers" in inspect.signature(architecture).parameters
 
 
 def check_protocol(model: Any, device: torch.device) -> int:
@@ -74,9 +63,12 @@ def check_protocol(model: Any, device: torch.device) -> int:
     logits, features, state = read(inputs, None)
     read(inputs[:2], state)  # an epoch's last block is shorter
     other_ending = torch.cat([inputs[:-1], (inputs[-1:] + 1) % size])
-    if not torch.allclose(read(other_ending, None)[0][:-1], logits[:-1], atol=1e-5):
-        message = f"{name}'s logits change when a later word does: if it can see its targets, its scores mean nothing"
-        warnings.warn(message, stacklevel=2)
+    is_causal = torch.allclose(read(other_ending, None)[0][:-1], logits[:-1], atol=1e-5, equal_nan=True)
+    if not is_causal and not getattr(model, "sees_later_words", False):
+        raise ValueError(
+            f"{name}'s logits change when a later word does, so it can see its targets and its scores would mean "
+            "nothing. Mask the future or, to cheat on purpose, give the class `sees_later_words = True`"
+        )
     return features.shape[-1]
 
 

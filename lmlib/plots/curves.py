@@ -63,7 +63,8 @@ def validation_curves(
 
 
 def _perplexities(validations: Validations, split: str) -> dict[float, float]:
-    return {entry["epoch"]: to_perplexity(entry[f"{split}_cross_entropy"]) for entry in validations}
+    losses = {entry["epoch"]: entry[f"{split}_cross_entropy"] for entry in validations}
+    return {epoch: to_perplexity(loss) for epoch, loss in losses.items() if loss is not None}  # none before a step
 
 
 def _series(curves: Mapping[str, dict[float, float]]) -> dict[str, tuple[list[float], list[float]]]:
@@ -101,9 +102,9 @@ class LiveCurves:
             shown, status = now, f"{label}: step {history.steps:,} of {trainer.last_step:,}"
             if trainer.validation_is_due():
                 status += ", validating"
-            elif trainer.recent and history.steps > start[1]:
+            elif trainer.steps_left and history.steps > start[1]:
                 seconds_a_step = (now - start[0]) / (history.steps - start[1])
-                left = tqdm.format_interval(seconds_a_step * (trainer.last_step - history.steps))
+                left = tqdm.format_interval(seconds_a_step * trainer.steps_left)
                 status += f", {left} left, {describe_losses(trainer)}"
             self.status.update({"text/plain": f"{status}, on {describe_environment(trainer.environment)}"}, raw=True)
 

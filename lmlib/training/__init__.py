@@ -1,5 +1,1 @@
-"""Settings, the training loop and its quick paths, run folders and checkpoints. Start with trainer.py."""
-
-from .launch import train
-
-__all__ = ["train"]
+"""Settings, the training loop and its losses, run folders and checkpoints. Start with trainer.py."""

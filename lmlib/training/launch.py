@@ -1,29 +1,44 @@
-"""`lmlib.train`: from settings to a run on disk."""
+"""`lmlib.train`: from a reader's options to a run on disk."""
 
+import time
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import nn
 
-from ..data.corpus import Corpus, load_corpus
+from ..data.corpus import Corpus, load_corpus, locate
 from ..data.files import user_path
-from ..data.pieces import PieceVocabulary
 from ..data.vocabulary import Vocabulary
 from ..hardware import choose_device
-from ..models import SHIPPED
-from ..models.architectures import ARCHITECTURES, takes_layers
-from . import checkpoints, runs
-from .progress import ProgressBar
-from .runs import Run, open_run
-from .settings import CUSTOM, PRESETS, Settings
-from .trainer import Trainer
+from ..models.architectures import ARCHITECTURES
+from . import checkpoints
+from .planning import as_setting, kind_of_tokens, plan
+from .progress import ProgressBar, report_on_own_text
+from .runs import Run, default_folder, folder_for, holds_run, open_run
+from .settings import Settings
+from .stopping import Stopper
+from .trainer import Trainer, Validation
 
-INHERITED = ("architecture", "width", "layers", "tokens")  # from the run that another starts from
+CHECKPOINT_SECONDS = 120
+MEGABYTES_A_SECOND = 2  # of weights: the most that saving after validations may write, on average
 MANY_UNKNOWN = 0.2  # a share of the training text
+
+
+class Given(NamedTuple):
+    """What a reader passed that settings cannot hold."""
+
+    corpus: Corpus | None
+    penalty: nn.Module | None
+    architecture: type[nn.Module] | None
+    device: str
+
+    def trainer(self, settings: Settings, corpus: Corpus) -> Trainer:
+        device = choose_device(self.device, width=settings.width)
+        return Trainer(settings, corpus, device, self.penalty, self.architecture)
 
 
 def train(
@@ -45,89 +60,96 @@ def train(
     already in `out` goes on, and keeps the settings that you do not give, except max_steps. `progress` is a bar,
     nothing, or your own function, which is called after every step.
     """
-    own_penalty = penalty if isinstance(penalty, nn.Module) else None
-    own_class = architecture if isinstance(architecture, type) else None
-    given = {"corpus": corpus, "penalty": penalty, "architecture": architecture, "start_from": start_from}
-    options |= {name: _as_setting(name, value) for name, value in given.items() if value is not None}
-    if isinstance(corpus, Corpus) and isinstance(corpus.vocab, PieceVocabulary) and start_from is None:
-        options.setdefault("tokens", "pieces")
-    earlier = Run(out) if resume and out is not None and (user_path(out) / runs.SETTINGS).exists() else None
-    if earlier:
-        options = asdict(earlier.settings) | {"max_steps": None} | options
-    settings = Settings.from_dict(options if earlier else inherit(options))
-    if own_class and settings.layers != PRESETS[settings.preset]["layers"] and not takes_layers(own_class):
-        raise ValueError(f"{own_class.__name__} takes no argument `layers`: add one, or leave that setting out")
-    chosen_device = choose_device(device)
-    if earlier and (earlier.folder / runs.DIVERGED).exists():
-        earlier = None  # it lends its settings, and nothing else
-    source = None
-    if settings.start_from:  # a run with weights of its own no longer needs the one that it started from
-        source = earlier if earlier and (earlier.folder / runs.WEIGHTS).exists() else open_run(settings.start_from)
-    corpus = read_corpus(settings, source.vocab if source else None, corpus if isinstance(corpus, Corpus) else None)
-    settings = replace(settings, corpus=corpus.name)
-    folder = runs.folder_for(corpus, runs.default_folder(settings)) if out is None else user_path(out)
-    weights = source.load_model("cpu", own_class).state_dict() if source and source is not earlier else None
-    trainer = Trainer(settings, corpus, chosen_device, own_penalty, own_class)
-    if weights:
-        trainer.model.load_state_dict(weights)
-    class_name = type(trainer.model).__name__
+    objects = {"corpus": corpus, "penalty": penalty, "architecture": architecture, "start_from": start_from}
+    options = {name: as_setting(name, value) for name, value in (options | objects).items() if value is not None}
+    given = Given(
+        corpus if isinstance(corpus, Corpus) else None,
+        penalty if isinstance(penalty, nn.Module) else None,
+        architecture if isinstance(architecture, type) and architecture not in ARCHITECTURES.values() else None,
+        device,
+    )
+    if resume and out is not None and holds_run(out):
+        trainer = go_on(Run(out), options, given)
+    else:
+        trainer = start(plan(options, given.corpus, given.architecture), given)
+    folder = folder_for(trainer.corpus, default_folder(trainer.settings)) if out is None else user_path(out)
 
-    with runs.claim(folder, settings, corpus, class_name, resume), ExitStack() as stack:
-        checkpoints.restore(trainer, folder)
-        history = trainer.history
-        if history.steps < trainer.last_step:
-            runs.write_description(folder, settings, corpus, class_name)
-            if not history.environments or not trainer.environment.items() <= history.environments[-1].items():
-                history.environments.append({"from_step": history.steps, **trainer.environment})
-        else:
-            _ = Run(folder).vocab  # nothing will write it again, so damage to it must be reported now
+    with Run.claim(folder, trainer.settings, trainer.corpus, type(trainer.model), resume) as run, ExitStack() as stack:
+        checkpoints.restore(trainer, run)
+        if trainer.steps_left:
+            Run.describe(folder, trainer.settings, trainer.corpus, type(trainer.model))
+            trainer.history.note_environment(trainer.environment)
         watch = stack.enter_context(ProgressBar(trainer)) if progress is True else progress or (lambda _: None)
-        watch(trainer)
-        with runs.noting_divergence(folder):
-            trainer.run(folder, watch)
+        follow(trainer, folder, watch)
+    if progress is True:
+        report_on_own_text(Run(folder), trainer.corpus, given.architecture, device)
     return Run(folder)
 
 
-def inherit(options: dict[str, Any]) -> dict[str, Any]:
-    """With `start_from`, the model's shape is that run's, whatever the preset."""
-    if not isinstance(name := options.get("start_from"), str):
-        return options
-    shape = {setting: getattr(open_run(name).settings, setting) for setting in INHERITED}
-    for setting, value in shape.items():
-        if options.get(setting) not in (None, value):
-            raise ValueError(f"{name} has {setting} {value}, so a run with {options[setting]} cannot start from it")
-    if options.get("max_vocabulary"):
-        raise ValueError(f"a run that starts from {name} keeps its vocabulary: leave out max_vocabulary")
-    return options | shape
+def start(settings: Settings, given: Given) -> Trainer:
+    if settings.start_from:
+        return fine_tune(open_run(settings.start_from), settings, given)
+    return given.trainer(settings, corpus_for(settings, None, given.corpus))
 
 
-def read_corpus(settings: Settings, vocab: Vocabulary | None, loaded: Corpus | None) -> Corpus:
+def fine_tune(source: Run, settings: Settings, given: Given) -> Trainer:
+    corpus = corpus_for(settings, source.vocab, given.corpus)
+    corpus.vocab.check_mostly_known(corpus.train, "")
+    if (share := (corpus.train == corpus.vocab.unk).double().mean()) > MANY_UNKNOWN:
+        warnings.warn(f"{share:.0%} of the training text is <unk> to {settings.start_from}", stacklevel=4)
+    weights = source.load_model("cpu", given.architecture).state_dict()
+    trainer = given.trainer(settings, corpus)
+    trainer.model.load_state_dict(weights)
+    return trainer
+
+
+def go_on(run: Run, options: dict[str, Any], given: Given) -> Trainer:
+    """A trainer that the run's checkpoint fits. A run that diverged, or saved nothing, lends only its settings."""
+    settings = Settings.from_dict(asdict(run.settings_with(given.architecture)) | {"max_steps": None} | options)
+    settings = replace(settings, corpus=given.corpus.name if given.corpus else locate(settings.corpus))
+    if run.has_diverged or not run.has_saved:
+        return start(plan(asdict(settings), given.corpus, given.architecture), given)
+    return given.trainer(settings, corpus_for(settings, run.vocab, given.corpus))
+
+
+def follow(trainer: Trainer, folder: Path, watch: Callable[[Trainer], None]) -> None:
+    """Drive the loop to its end: save now and then, show progress, and save once more if asked to stop."""
+    history, saved = trainer.history, time.monotonic()
+    started = saved - history.seconds
+    megabytes = sum(parameter.nbytes for parameter in trainer.parameters) // 10**6
+    with Stopper() as stopper:
+        try:
+            watch(trainer)
+            for event in trainer.steps():
+                stopper.hold()
+                now = time.monotonic()
+                history.seconds = now - started
+                wait = megabytes // MEGABYTES_A_SECOND if isinstance(event, Validation) else CHECKPOINT_SECONDS
+                if now - saved >= min(wait, CHECKPOINT_SECONDS) or (history.is_validated() and not trainer.steps_left):
+                    checkpoints.save(trainer, folder)
+                    saved = time.monotonic()
+                stopper.release()
+                watch(trainer)
+                if not trainer.validation_is_due():
+                    stopper.hold()  # an update is next, and half of one must never be saved
+        except KeyboardInterrupt as interrupt:
+            stopper.hold()
+            checkpoints.save(trainer, folder)
+            advice = (
+                f"Interrupted at step {history.steps:,} of {trainer.last_step:,}. "
+                f"The run is saved in {folder}: to go on, run this again with resume=True."
+            )
+            interrupt.add_note(advice)
+            interrupt._render_traceback_ = lambda: [advice]  # type: ignore[attr-defined]  # what Jupyter shows instead
+            raise
+
+
+def corpus_for(settings: Settings, vocab: Vocabulary | None, loaded: Corpus | None) -> Corpus:
     """In the ids of `vocab`, if there is one to keep."""
-    if loaded and isinstance(loaded.vocab, PieceVocabulary) != (settings.tokens == "pieces"):
-        loaded = None  # it was cut the other way, which cannot be undone
-    corpus = loaded or load_corpus(settings.corpus, settings.max_vocabulary, settings.encoding, vocab, settings.tokens)
+    if loaded is None or kind_of_tokens(loaded) != settings.tokens:
+        options = settings.max_vocabulary, settings.encoding, vocab, settings.tokens, settings.lines
+        return load_corpus(settings.corpus, *options)
     if vocab is None:
-        return corpus
-    splits = [vocab.adopt(ids, corpus.vocab) for ids in (corpus.train, corpus.valid, corpus.test)]
-    if (share := (splits[0] == vocab.unk).double().mean()) > MANY_UNKNOWN:
-        warnings.warn(f"{share:.0%} of the training text is <unk> to {settings.start_from}", stacklevel=3)
-    return Corpus(corpus.name, vocab, *splits)
-
-
-def _as_setting(name: str, value: Any) -> Any:
-    """What a saved run can say of an argument that may be an object."""
-    match name, value:
-        case "corpus", _:
-            return value.name if isinstance(value, Corpus) else str(value)
-        case "penalty", nn.Module():
-            return CUSTOM + type(value).__name__
-        case "architecture", type():
-            if not issubclass(value, nn.Module):
-                raise ValueError(f"{value.__name__} must be a subclass of torch.nn.Module")
-            kinds = [kind for kind, ours in ARCHITECTURES.items() if issubclass(value, ours)]
-            return kinds[0] if kinds else CUSTOM + value.__name__
-        case "architecture", nn.Module():
-            raise ValueError(f"pass the class {type(value).__name__} itself: train builds it, with the run's seed")
-        case "start_from", _ if value not in SHIPPED:
-            return str(user_path(value.folder if isinstance(value, Run) else str(value)).resolve())
-    return value
+        return loaded
+    splits = [vocab.adopt(ids, loaded.vocab) for ids in (loaded.train, loaded.valid, loaded.test)]
+    return Corpus(loaded.name, vocab, *splits)

@@ -1,49 +1,51 @@
-"""From settings to the parts of the loop, in their plain forms."""
+"""From settings to the network, the penalty and the optimiser."""
 
-import warnings
-from collections.abc import Callable
+from collections import defaultdict
+from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..hardware import choose_precision
-from ..models.architectures import ARCHITECTURES
-from ..models.neural import State
-from ..penalties import AngleLoss, NormalizedCenterLoss, PlainCenterLoss, ShrinkageLoss
+from ..data.vocabulary import Vocabulary
+from ..models.architectures import ARCHITECTURES, build_network, check_protocol
+from ..penalties import AngleLoss, NoPenalty, NormalizedCenterLoss, PlainCenterLoss, ShrinkageLoss
+from .randomness import forked
 from .settings import Settings
-
-Forward = Callable[[Tensor, Tensor, State], tuple[Tensor, Tensor, State]]
 
 # Chosen on PTB's validation text. A large ε keeps a rare word's tiny gradients from being scaled up to full steps.
 ADAMW_BETAS, ADAMW_EPSILON = (0.5, 0.998), 1e-5
 ADAMW_LAYER_SHARE = 0.25  # of the rate: the layers learn at every token, and a word's vector only now and then
 
 
-def plain_forward(model: nn.Module, inputs: Tensor, targets: Tensor, state: State) -> tuple[Tensor, Tensor, State]:
-    """A block's cross-entropy, its features and the next state. fast.py and sampled.py stand in for this call."""
-    logits, features, state = model(inputs, state)
-    return F.cross_entropy(logits.flatten(0, 1), targets.flatten()), features, state
-
-
-def apply_penalty(penalty: nn.Module, features: Tensor, targets: Tensor) -> Tensor:
-    value = penalty(features.flatten(0, 1), targets.flatten())  # (N, D) and (N,)
-    if not isinstance(value, Tensor) or value.numel() != 1:
-        raise ValueError("a penalty must return a tensor of one number: take the mean over the batch")
-    return value.squeeze()
-
-
-def named_architecture(settings: Settings) -> type[nn.Module]:
-    if settings.architecture not in ARCHITECTURES:
+def build_learners(
+    settings: Settings,
+    vocab: Vocabulary,
+    counts: Tensor,
+    device: torch.device,
+    penalty: nn.Module | None,
+    architecture: type[nn.Module] | None,
+) -> tuple[Any, nn.Module]:
+    """The network and the penalty, as the seed decides them."""
+    if architecture is None and settings.architecture not in ARCHITECTURES:
         raise ValueError(f"the model {settings.architecture} is your own class: pass it as `architecture`")
-    return ARCHITECTURES[settings.architecture]
+    torch.manual_seed(settings.seed)
+    shape = settings.width, settings.dropout, settings.layers, settings.num_steps
+    model = build_network(architecture or ARCHITECTURES[settings.architecture], vocab, *shape)
+    if settings.initial_bias == "unigram":
+        model.decoder_bias.data = (counts / counts.sum()).log()
+    model.to(device)
+    with forked(device):  # so that runs of one seed share their dropout masks, penalty or not
+        feature_width = check_protocol(model, device)
+        if penalty is None:
+            return model, build_penalty(settings, len(vocab), feature_width).to(device)
+    return model, OwnPenalty(penalty).to(device).train()
 
 
-def build_penalty(settings: Settings, vocab_size: int, feature_width: int | None = None) -> nn.Module | None:
-    centers = (vocab_size, feature_width or settings.width, settings.alpha)
+def build_penalty(settings: Settings, vocab_size: int, feature_width: int) -> nn.Module:
+    centers = (vocab_size, feature_width, settings.alpha)
     match settings.penalty:
         case "none":
-            return None
+            return NoPenalty()
         case "center":
             return NormalizedCenterLoss(*centers)
         case "plain-center":
@@ -55,24 +57,33 @@ def build_penalty(settings: Settings, vocab_size: int, feature_width: int | None
     raise ValueError(f"the penalty {settings.penalty} is your own module: pass it to lmlib.train as `penalty`")
 
 
-def build_optimizer(settings: Settings, learners: nn.Module, device: torch.device) -> torch.optim.Optimizer:
+class OwnPenalty(nn.Module):
+    """A reader's module, held to returning one number."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, features: Tensor, labels: Tensor) -> Tensor:
+        value = self.module(features, labels)
+        if not isinstance(value, Tensor) or value.numel() != 1:
+            raise ValueError("a penalty must return a tensor of one number: take the mean over the batch")
+        return value.reshape(()).to(features)
+
+
+def build_optimizer(
+    settings: Settings, model: nn.Module, penalty: nn.Module, device: torch.device
+) -> torch.optim.Optimizer:
     """Each group has its `share` of the learning rate. Weight decay spares biases and other vectors."""
+    learners = nn.ModuleList([model, penalty])
     embeddings = {module.weight for module in learners.modules() if isinstance(module, nn.Embedding)}
-    groups = []
+    alike = defaultdict(list)
     for name, parameter in learners.named_parameters():
         is_by_word = parameter in embeddings or name.endswith("decoder_bias")
         share = 1.0 if is_by_word or settings.optimizer == "sgd" else ADAMW_LAYER_SHARE
-        decay = settings.weight_decay if parameter.ndim > 1 else 0.0
-        groups.append({"params": [parameter], "share": share, "weight_decay": decay})
+        alike[share, settings.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)
+    groups = [{"params": members, "share": share, "weight_decay": decay} for (share, decay), members in alike.items()]
+    fused = device.type in ("cpu", "cuda")
     if settings.optimizer == "sgd":
-        return torch.optim.SGD(groups)
-    return torch.optim.AdamW(groups, betas=ADAMW_BETAS, eps=ADAMW_EPSILON, fused=device.type in ("cpu", "cuda"))
-
-
-def precision_for(settings: Settings, device: torch.device, is_fast: bool) -> str:
-    if settings.precision == "bfloat16" and device.type != "cpu":  # so that a recorded command runs on any machine
-        warnings.warn(f"lmlib uses bfloat16 only on a CPU: training on {device.type} in float32", stacklevel=2)
-        return "float32"
-    if settings.precision == "auto" and (settings.samples or settings.architecture != "lstm"):
-        return "float32"  # bfloat16's gain has been measured only for an LSTM with the exact softmax
-    return choose_precision(settings.precision, is_fast)
+        return torch.optim.SGD(groups, fused=fused)
+    return torch.optim.AdamW(groups, betas=ADAMW_BETAS, eps=ADAMW_EPSILON, fused=fused)

@@ -1,10 +1,19 @@
-"""A progress bar with the time remaining, for terminals and notebooks."""
+"""What training tells a reader, in a terminal or a notebook: a bar with the time left, and the scores."""
 
 import sys
 from typing import Self
 
+from torch import nn
+
+from ..data.corpus import Corpus
+from ..data.sources import SOURCES
 from ..metrics import to_perplexity
+from ..models.counting import KneserNey
+from ..scoring.evaluation import evaluate
+from .runs import Run
 from .trainer import Trainer
+
+ENOUGH_TOKENS, MOST_TOKENS_TO_COUNT = 150_000, 5_000_000
 
 
 class ProgressBar:
@@ -24,9 +33,9 @@ class ProgressBar:
         )
 
     def __call__(self, trainer: Trainer) -> None:
-        if trainer.recent:
-            self.bar.set_postfix_str(describe_losses(trainer), refresh=False)
-        self.bar.update(trainer.history.steps - self.bar.n)
+        was_drawn = self.bar.update(trainer.history.steps - self.bar.n)
+        if was_drawn and trainer.tally.tokens:  # reading the losses waits for the device, so not at every step
+            self.bar.set_postfix_str(describe_losses(trainer))
         for entry in trainer.history.validations[self.reported :]:
             self.bar.write(describe_validation(entry), file=self.stream)
             self.reported += 1
@@ -43,8 +52,8 @@ def loss_name(is_estimate: bool) -> str:
 
 
 def describe_losses(trainer: Trainer) -> str:
-    cross_entropy, penalty = trainer.recent_losses(steps=20)
-    return f"{loss_name(trainer.is_estimate)} {cross_entropy:.3f}, penalty {penalty:.4g}"
+    cross_entropy, penalty = trainer.tally.means()
+    return f"{loss_name(trainer.loss.is_estimate)} {cross_entropy:.3f}, penalty {penalty:.4g}"
 
 
 def describe_environment(environment: dict) -> str:
@@ -52,10 +61,27 @@ def describe_environment(environment: dict) -> str:
 
 
 def describe_validation(entry: dict) -> str:
+    valid = entry["valid_cross_entropy"]
+    score = f"validation cross-entropy {valid:.3f}, perplexity {to_perplexity(valid):.2f}"
+    if entry["step"] == 0:
+        return f"at the start | {score}"
     return (
         f"epoch {entry['epoch']:.3g} | rate {entry['learning_rate']:.4g} | "
         f"{loss_name('train_is_estimate' in entry)} {entry['train_cross_entropy']:.3f} | "
-        f"penalty {entry['train_penalty']:.4g} | "
-        f"validation cross-entropy {entry['valid_cross_entropy']:.3f}, "
-        f"perplexity {to_perplexity(entry['valid_cross_entropy']):.2f}"
+        f"penalty {entry['train_penalty']:.4g} | {score}"
     )
+
+
+def report_on_own_text(run: Run, corpus: Corpus, own_class: type[nn.Module] | None, device: str) -> None:
+    """A reader's text has no published figures to say whether a score is good, so Kneser-Ney's stands beside it."""
+    if corpus.name in SOURCES or not run.history.finished or len(corpus.train) > MOST_TOKENS_TO_COUNT:
+        return
+    ours = evaluate(run.load_model(device, own_class), corpus.test)
+    counted = evaluate(KneserNey(corpus, order=5), corpus.test)
+    unknown = f", of which {ours.unknown / ours.tokens:.0%} are <unk>" if ours.unknown else ""
+    print(
+        f"Test perplexity {ours.perplexity:.2f}; a Kneser-Ney 5-gram gets {counted.perplexity:.2f} "
+        f"on the same {ours.tokens:,} tokens{unknown}."
+    )
+    if ours.perplexity >= counted.perplexity and len(corpus.train) < ENOUGH_TOKENS:
+        print("This text is too short for a network to win: that usually takes a few hundred KB.")

@@ -1,11 +1,13 @@
 """A run on disk: a folder of settings, vocabulary, history and weights. docs/runs.md describes the format."""
 
+import errno
 import hashlib
+import inspect
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -20,48 +22,30 @@ from ..data.vocabulary import Vocabulary
 from ..hardware import choose_device
 from ..models import SHIPPED, SHIPPED_FOLDER
 from ..models.architectures import ARCHITECTURES, build_network
-from .settings import Settings
+from ..models.neural import TiedNetwork
+from .history import History
+from .settings import CUSTOM, OWN_CLASS, Settings
 from .storage import PARTIAL, damaged, read_json, read_tensors, write_json
 
-FORMAT = 2  # format 1 had fewer settings, and their defaults are what it did
+FORMAT = 3  # earlier ones had fewer settings, and their defaults are what those runs did
 SETTINGS, VOCABULARY, HISTORY = "settings.json", "vocabulary.json", "history.json"
 WEIGHTS, CHECKPOINT, LOCK = "weights.safetensors", "checkpoint.safetensors", ".lock"
 DIVERGED = "diverged.txt"
 LITTER = (".DS_Store", "._*", "Thumbs.db", "desktop.ini")  # what file managers leave in a folder
 
 
-@dataclass
-class History:
-    """How far a run has come. `environments` gains an entry whenever it continues on something different."""
-
-    steps: int = 0
-    seconds: float = 0.0
-    finished: bool = False
-    validations: list[dict] = field(default_factory=list)
-    environments: list[dict] = field(default_factory=list)
-
-    def epochs(self) -> list[dict]:
-        """The validations at the end of an epoch. Only these steer the learning rate and choose the best weights."""
-        return [entry for entry in self.validations if float(entry["epoch"]).is_integer()]
-
-    def kept(self) -> dict | None:
-        """The validation of the saved weights. None if they have had none: the run was cut off in its first epoch."""
-        latest = [entry for entry in self.validations[-1:] if entry["step"] == self.steps]
-        newest_first = [*latest, *reversed(self.epochs())]
-        return min(newest_first, key=lambda entry: entry["valid_cross_entropy"], default=None)
-
-
 class Run:
-    """A saved run, opened for reading."""
+    """A run's folder."""
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = user_path(folder)
-        if not (self.folder / SETTINGS).is_file():
+        if not holds_run(self.folder):
             raise ValueError(f"{self.folder} is not a run: it has no {SETTINGS}")
         with self._well_formed(SETTINGS):
             saved = read_json(self.folder / SETTINGS)
-            if saved["format"] not in (1, FORMAT):
-                raise ValueError(f"{self.folder} has run format {saved['format']}, not {FORMAT}: upgrade lmlib")
+            self.format: int = saved["format"]
+            if self.format not in range(1, FORMAT + 1):
+                raise ValueError(f"{self.folder} has run format {self.format}, not {FORMAT}: upgrade lmlib")
             self.settings = Settings.from_dict(saved["settings"])
             self.architecture: str = saved["architecture"]
             self.corpus_fingerprint: str = saved["corpus_fingerprint"]
@@ -83,11 +67,31 @@ class Run:
                 raise damaged(self.folder / VOCABULARY)
             return vocabulary_from_json(saved)
 
-    def load_corpus(self) -> Corpus:
-        """The corpus that the run was trained on, as its files are now."""
+    @property
+    def has_saved(self) -> bool:
+        return (self.folder / CHECKPOINT).exists() or (self.folder / WEIGHTS).exists()
+
+    @property
+    def has_diverged(self) -> bool:
+        return (self.folder / DIVERGED).exists()
+
+    def settings_with(self, own_class: type[nn.Module] | None) -> Settings:
+        """The settings that ran. Before format 3 a reader's class was saved with some that it never used."""
         settings = self.settings
-        vocab = self.vocab if settings.start_from or settings.tokens == "pieces" else None
-        return load_corpus(settings.corpus, settings.max_vocabulary, settings.encoding, vocab)
+        if self.format >= 3 or own_class is None or own_class in ARCHITECTURES.values():
+            return settings
+        used: dict[str, Any] = OWN_CLASS | {"architecture": CUSTOM + self.architecture}
+        if layers := inspect.signature(own_class).parameters.get("layers"):  # 2 stood for the class's own default
+            is_default = settings.layers == 2 and isinstance(layers.default, int)
+            used["layers"] = layers.default if is_default else settings.layers
+        if issubclass(own_class, TiedNetwork):
+            used["initial_bias"] = settings.initial_bias
+        return replace(settings, **used)
+
+    def load_corpus(self) -> Corpus:
+        """The corpus that the run was trained on, as its files are now, in the run's vocabulary."""
+        settings = self.settings
+        return load_corpus(settings.corpus, None, settings.encoding, self.vocab, lines=settings.lines)
 
     def load_model(self, device: str = "auto", architecture: type[nn.Module] | None = None) -> Any:
         """The weights that were best on validation, in float32 and in eval mode. Pass a class of your own again."""
@@ -97,17 +101,60 @@ class Run:
                 f"{self.folder} holds a {self.architecture}: in Python, pass that class as `architecture`, "
                 f"as in lmlib.Run(folder).load_model(architecture={self.architecture})"
             )
-        if (self.folder / DIVERGED).exists() and not (self.folder / WEIGHTS).exists():
+        if self.has_diverged and not self.has_saved:
             raise ValueError(f"{self.folder} diverged before it saved any weights: train it again with a lower rate")
         weights, _ = read_tensors(self.folder / WEIGHTS, needs_checksum=self.vocabulary_sha256 is not None)
-        settings = self.settings
+        settings = self.settings_with(architecture)
         shape = settings.width, settings.dropout, settings.layers, settings.num_steps
         model = build_network(architecture, self.vocab, *shape)
         try:
             model.load_state_dict(weights)
         except RuntimeError as error:
             raise ValueError(f"the weights in {self.folder} do not fit its settings and vocabulary") from error
-        return model.to(choose_device(device)).eval()
+        return model.to(choose_device(device, width=settings.width)).eval()
+
+    @classmethod
+    @contextmanager
+    def claim(cls, folder: Path, settings: Settings, corpus: Corpus, network: type, resume: bool) -> Iterator["Run"]:
+        """Hold `folder` for one training process: an empty folder, or, to `resume`, one with this very run in it."""
+        if folder.exists() and not (_is_empty(folder) or holds_run(folder) or (folder / DIVERGED).exists()):
+            raise ValueError(f"{folder} is neither a run nor an empty folder: choose another")
+        folder.mkdir(parents=True, exist_ok=True)
+        with _locked(folder):
+            if (folder / DIVERGED).exists():
+                _set_aside(folder)
+            if not holds_run(folder):
+                cls.describe(folder, settings, corpus, network)
+            elif not resume:
+                raise ValueError(f"{folder} already holds a run: continue it with --resume, or choose another folder")
+            run = cls(folder)
+            run._check_is(settings, corpus, network)
+            try:
+                yield run
+            except FloatingPointError as error:
+                (folder / DIVERGED).write_text(f"{error}\n", encoding="utf-8")
+                raise
+
+    @staticmethod
+    def describe(folder: Path, settings: Settings, corpus: Corpus, network: type) -> None:
+        vocabulary = corpus.vocab.as_json()
+        checksums = {"corpus_fingerprint": corpus.fingerprint(), "vocabulary_sha256": _digest(vocabulary)}
+        description = {"format": FORMAT, "architecture": network.__name__, **checksums, "settings": asdict(settings)}
+        write_json(folder / SETTINGS, description)
+        write_json(folder / VOCABULARY, vocabulary)
+
+    def _check_is(self, settings: Settings, corpus: Corpus, network: type) -> None:
+        if self.corpus_fingerprint != corpus.fingerprint():
+            raise ValueError(
+                f"cannot resume {self.folder}: it was trained on another corpus ({self.settings.corpus} as it was then)"
+            )
+        before = asdict(self.settings_with(network)) | {"architecture": self.architecture}
+        now = asdict(settings) | {"architecture": network.__name__}
+        # A corpus may move, and a run may go on past the step at which it was stopped.
+        changed = [name for name in now if now[name] != before[name] and name not in ("corpus", "max_steps")]
+        if changed:
+            differences = ", ".join(f"{name} was {before[name]} and is now {now[name]}" for name in changed)
+            raise ValueError(f"cannot resume {self.folder} with other settings: {differences}")
 
     @contextmanager
     def _well_formed(self, name: str) -> Iterator[None]:
@@ -129,38 +176,27 @@ def default_folder(settings: Settings, parent: str | Path | None = None) -> Path
 def folder_for(corpus: Corpus, folder: Path) -> Path:
     """`folder`, unless the text has been edited since the run in it: then each version gets a folder of its own."""
     fingerprint = corpus.fingerprint()
-    if (folder / SETTINGS).exists() and Run(folder).corpus_fingerprint != fingerprint:
+    if holds_run(folder) and Run(folder).corpus_fingerprint != fingerprint:
         return folder.with_name(f"{folder.name}-{fingerprint[:8]}")
     return folder
 
 
-@contextmanager
-def claim(folder: Path, settings: Settings, corpus: Corpus, architecture: str, resume: bool) -> Iterator[None]:
-    """Hold `folder` for one training process: an empty folder, or, to `resume`, one with this very run in it."""
-    if folder.exists() and not _is_empty(folder) and not any((folder / name).exists() for name in (SETTINGS, DIVERGED)):
-        raise ValueError(f"{folder} is neither a run nor an empty folder: choose another")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / LOCK).acquire(blocking=False)  # the system frees it if we are killed
-    except filelock.Timeout:
-        raise ValueError(f"another process is training in {folder}: wait for it, or choose another folder") from None
-    with lock:
-        if (folder / DIVERGED).exists():
-            _set_aside(folder)
-        if (folder / SETTINGS).exists():
-            if not resume:
-                raise ValueError(f"{folder} already holds a run: continue it with --resume, or choose another folder")
-            _check_same_run(Run(folder), settings, corpus, architecture)
-        yield
+def holds_run(folder: str | Path) -> bool:
+    return (user_path(folder) / SETTINGS).is_file()
 
 
 @contextmanager
-def noting_divergence(folder: Path) -> Iterator[None]:
-    try:
+def _locked(folder: Path) -> Iterator[None]:
+    """The system frees the lock if we are killed. A drive without locks gets none: a marker file would outlive us."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(filelock.FileLock(folder / LOCK, fallback_to_soft=False).acquire(blocking=False))
+        except filelock.Timeout:
+            raise ValueError(f"another process is training in {folder}: wait for it, or choose another") from None
+        except OSError as error:
+            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                raise
         yield
-    except FloatingPointError as error:
-        (folder / DIVERGED).write_text(f"{error}\n", encoding="utf-8")
-        raise
 
 
 def _set_aside(folder: Path) -> None:
@@ -172,15 +208,6 @@ def _set_aside(folder: Path) -> None:
             (folder / name).rename(aside / name)
 
 
-def write_description(folder: Path, settings: Settings, corpus: Corpus, architecture: str) -> None:
-    vocabulary = corpus.vocab.as_json()
-    checksums = {"corpus_fingerprint": corpus.fingerprint(), "vocabulary_sha256": _digest(vocabulary)}
-    write_json(
-        folder / SETTINGS, {"format": FORMAT, "architecture": architecture, **checksums, "settings": asdict(settings)}
-    )
-    write_json(folder / VOCABULARY, vocabulary)
-
-
 def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
@@ -189,17 +216,3 @@ def _is_empty(folder: Path) -> bool:
     """Apart from litter, runs that were set aside, and what a process leaves if it is killed before its first file."""
     harmless = (LOCK, f"*{PARTIAL}", "diverged-[0-9]*", *LITTER)
     return folder.is_dir() and all(any(map(path.match, harmless)) for path in folder.iterdir())
-
-
-def _check_same_run(run: Run, settings: Settings, corpus: Corpus, architecture: str) -> None:
-    if run.corpus_fingerprint != corpus.fingerprint():
-        raise ValueError(
-            f"cannot resume {run.folder}: it was trained on another corpus ({run.settings.corpus} as it was then)"
-        )
-    before = asdict(run.settings) | {"architecture": run.architecture}
-    now = asdict(settings) | {"architecture": architecture}
-    # A corpus may move, and a run may go on past the step at which it was stopped.
-    changed = [name for name in now if now[name] != before[name] and name not in ("corpus", "max_steps")]
-    if changed:
-        differences = ", ".join(f"{name} was {before[name]} and is now {now[name]}" for name in changed)
-        raise ValueError(f"cannot resume {run.folder} with other settings: {differences}")

@@ -3,7 +3,6 @@
 import difflib
 import hashlib
 import json
-import math
 import re
 import sys
 from dataclasses import asdict, dataclass, field, fields
@@ -29,7 +28,7 @@ OPTIMIZERS: dict[str, dict[str, float]] = {
 TRANSFORMER_RATES = {"sgd": 5.0, "adamw": 0.008}  # it needs gentler steps than a recurrent network
 PENALTIES = ("none", "center", "plain-center", "shrinkage", "angle")
 CUSTOM = "custom:"  # followed by a class name, this stands for a penalty or model that the reader passed in
-WARM_UP_STEPS, HELD_SHARE = 20, 0.3  # of the linear schedule
+OWN_CLASS: dict[str, Any] = {"layers": None, "samples": 0, "step": "plain", "initial_bias": "zero"}
 
 
 def setting(default: Any, kind: type, about: str, **limits: Any) -> Any:
@@ -42,7 +41,7 @@ class Settings:
     """A setting that is left at None comes from the preset or the optimiser, if either has a value for it."""
 
     corpus: str = setting("ptb", str, "ptb, wikitext-2, a folder of train, valid and test files, or one text file")
-    preset: str = setting("small", str, "the model's size and training recipe", choices=tuple(PRESETS))
+    preset: str = setting("quick", str, "the model's size and training recipe", choices=tuple(PRESETS))
     penalty: str = setting("none", str, "what is added to cross-entropy", choices=PENALTIES)
     weight: float = setting(None, float, "lambda, the penalty's weight (default 1 with a penalty)", least=0)
     seed: int = setting(1, int, "decides the initial weights and the dropout masks", least=0, most=2**32 - 1)
@@ -50,7 +49,7 @@ class Settings:
     max_steps: int | None = setting(None, int, "stop after this many steps, without changing the schedule", least=1)
     train_fraction: float = setting(1.0, float, "train on this first part, with the whole vocabulary", above=0, most=1)
     precision: str = setting("auto", str, "of training's matrix products", choices=("auto", "float32", "bfloat16"))
-    step: str = setting("fast", str, "plain forces the textbook step on a CPU too", choices=("fast", "plain"))
+    step: str = setting(None, str, "fast, or plain for the textbook step on a CPU too", choices=("fast", "plain"))
     width: int = setting(None, int, "of the embedding and of each layer", least=1, most=8192)
     dropout: float = setting(None, float, "the share of units dropped", least=0, below=1)
     schedule: str = setting(None, str, "when the learning rate falls", choices=("fixed", "plateau", "linear"))
@@ -61,9 +60,7 @@ class Settings:
     alpha: float = setting(0.5, float, "how far a center moves in one step", least=0, most=1)
     center_update: str = setting("averaged", str, "how plain-center moves its centers", choices=("averaged", "summed"))
     validate_every: int | None = setting(None, int, "also validate after every so many steps", least=1)
-    max_vocabulary: int | None = setting(
-        None, int, "cap for your own corpus (default 10,000 for one file, 4,000 pieces)", least=3
-    )
+    max_vocabulary: int | None = setting(None, int, "the most words or pieces of your own corpus", least=3)
     encoding: str = setting("utf-8", str, "of your own corpus")
     architecture: str = setting("lstm", str, "the kind of network", choices=tuple(ARCHITECTURES))
     layers: int = setting(None, int, "how many, one on top of another", least=1, most=64)
@@ -73,7 +70,8 @@ class Settings:
     initial_bias: str = setting(None, str, "the decoder's bias at the start", choices=("zero", "unigram"))
     validation_tokens: int | None = setting(None, int, "while training, validate on only the first so many", least=1)
     start_from: str | None = setting(None, str, "a run or shipped model whose weights and vocabulary to begin with")
-    tokens: str = setting("words", str, "pieces are byte-level BPE, and spell any text", choices=("words", "pieces"))
+    tokens: str = setting("words", str, "pieces spell any text, and one file gets them", choices=("words", "pieces"))
+    lines: bool = setting(False, bool, "with words, end each line of one file with <eos> (default: tell from the text)")
 
     def __post_init__(self) -> None:
         for spec in fields(self):
@@ -90,10 +88,10 @@ class Settings:
     def _defaults(self) -> dict[str, Any]:
         preset = PRESETS[self.preset]
         optimizer = self.optimizer or preset["optimizer"]
-        defaults = preset | OPTIMIZERS[optimizer] | {"weight": float(self.penalty != "none")}
+        defaults = preset | OPTIMIZERS[optimizer] | {"weight": float(self.penalty != "none"), "step": "fast"}
         if self.architecture == "transformer":
             defaults["learning_rate"] = TRANSFORMER_RATES[optimizer]
-        return defaults
+        return defaults | OWN_CLASS if self.architecture.startswith(CUSTOM) else defaults
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Settings":
@@ -110,7 +108,8 @@ class Settings:
         main = {name: getattr(self, name) for name in ("corpus", "preset", "penalty", "weight", "seed")}
         # The rate's default follows the optimiser and the architecture, so it is compared with theirs.
         recipe = {"optimizer": PRESETS[self.preset]["optimizer"], "architecture": "lstm"}
-        defaults = asdict(Settings(**main, optimizer=self.optimizer, architecture=self.architecture)) | recipe
+        architecture = self.architecture if self.architecture in ARCHITECTURES else "lstm"
+        defaults = asdict(Settings(**main, optimizer=self.optimizer, architecture=architecture)) | recipe
         return main | {name: value for name, value in asdict(self).items() if value != defaults[name]}
 
     def run_name(self) -> str:
@@ -120,36 +119,12 @@ class Settings:
         label = f"{PurePath(self.corpus).stem[:40]}-{self.preset}-{penalty}-seed{self.seed}-{digest}"
         return re.sub(r"[^\w.-]+", "-", label).lstrip(".-")
 
-    def learning_rate_in(self, epoch: int, valid_losses: list[float]) -> float:
-        """The rate for `epoch`, counted from 0, given the validation loss after each earlier one."""
-        if self.schedule == "fixed":
-            progress = (epoch + 0.5) / self.epochs  # an epoch belongs where its midpoint falls
-            cuts = 0 if progress < 0.7 else 1 if progress < 0.9 else 2
-        elif self.schedule == "plateau":
-            cuts, best = 0, math.inf
-            for loss in valid_losses:
-                if loss < best:
-                    best = loss
-                else:
-                    cuts += 1
-        else:
-            cuts = 0  # the linear schedule moves with each step instead
-        return self.learning_rate * 0.25**cuts
-
-    def rate_factor(self, step: int, steps: int) -> float:
-        """The linear schedule, for `step` of `steps`: up from 0, level at 1, and down to 0. The others stay at 1."""
-        if self.schedule != "linear":
-            return 1.0
-        rising = (step + 1) / min(WARM_UP_STEPS, HELD_SHARE * steps)
-        falling = (steps - step) / ((1 - HELD_SHARE) * steps)
-        return min(rising, 1.0, falling)
-
 
 def _checked(name: str, value: Any, kind: type, about: str, choices: tuple[str, ...] = (), **limits: float) -> Any:
     if choices and value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-    accepted, noun = {str: (str, "text"), int: (Integral, "a whole number"), float: (Real, "a finite number")}[kind]
-    is_of_kind = isinstance(value, accepted) and not isinstance(value, bool)
+    accepted, noun = _KINDS[kind]
+    is_of_kind = isinstance(value, accepted) and isinstance(value, bool) == (kind is bool)
     if not is_of_kind or (kind is float and not abs(value) <= sys.float_info.max):
         raise ValueError(f"{name} must be {noun}, not {value!r}")
     for limit, bound in limits.items():
@@ -159,4 +134,10 @@ def _checked(name: str, value: Any, kind: type, about: str, choices: tuple[str, 
     return kind(value)
 
 
+_KINDS: dict[type, tuple[type, str]] = {
+    str: (str, "text"),
+    int: (Integral, "a whole number"),
+    float: (Real, "a finite number"),
+    bool: (bool, "true or false"),
+}
 _LIMITS = {"least": ("at least", ge), "most": ("at most", le), "above": ("above", gt), "below": ("below", lt)}

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +23,21 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     except OSError as error:
         raise OSError(f"could not write {path}: {error.strerror}. What was saved before is unharmed") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Windows refuses while another program has the file open, as a virus scanner or a viewer does for a moment."""
+    for pause in (0.05, 0.1, 0.2, 0.4, 0.8, 1.6):
+        with suppress(PermissionError):
+            partial.replace(path)
+            return
+        time.sleep(pause)
+    partial.replace(path)
 
 
 def write_json(path: Path, value: Any) -> None:

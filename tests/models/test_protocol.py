@@ -90,14 +90,44 @@ def test_a_broken_model_is_told_how_before_anything_is_saved(train_tiny, runs_fo
     assert not list(runs_folder.iterdir())
 
 
-def test_layers_are_refused_for_a_class_that_cannot_take_them(train_tiny):
-    with pytest.raises(ValueError, match="BatchFirst takes no argument `layers`"):
-        train_tiny(architecture=BatchFirst, layers=3)
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"layers": 2}, "takes no argument `layers`"),
+        ({"samples": 5}, "leave out samples"),
+        ({"step": "fast"}, "leave out samples and step"),
+        ({"initial_bias": "unigram"}, "leave out initial_bias"),
+        ({"precision": "bfloat16"}, "needs the fast step"),
+    ],
+    ids=str,
+)
+def test_a_setting_that_cannot_be_honoured_is_refused(train_tiny, options, message):
+    with pytest.raises(ValueError, match=message):
+        train_tiny(architecture=LearnedPositions, **options)
 
 
-def test_a_model_that_reads_ahead_is_warned(train_tiny):
-    with pytest.warns(UserWarning, match="logits change when a later word does"):
-        train_tiny(architecture=altered(lambda z, h, state: (z.roll(-1, 0), h, state)))
+class Deeper(lmlib.GRULanguageModel):
+    def __init__(self, vocab, width, dropout, layers=3):
+        super().__init__(vocab, width, dropout, layers)
+
+
+@pytest.mark.parametrize("preset", ["small", "quick"])
+def test_a_runs_settings_are_what_ran(train_tiny, preset):
+    options = {"preset": preset, "learning_rate": 0.02, "max_steps": 1}
+    settings = train_tiny(architecture=LearnedPositions, **options).settings
+    assert (settings.layers, settings.samples, settings.step, settings.initial_bias) == (None, 0, "plain", "zero")
+    for given, built in ((None, 3), (2, 2), (1, 1)):
+        run = train_tiny(architecture=Deeper, layers=given, **options)
+        assert run.settings.layers == len(run.load_model(architecture=Deeper).layers) == built
+    assert train_tiny(architecture=lmlib.GRULanguageModel, **options).settings.architecture == "gru"
+
+
+def test_a_model_that_reads_ahead_is_refused_unless_it_says_so(train_tiny):
+    cheat = altered(lambda z, h, state: (z.roll(-1, 0), h, state))
+    with pytest.raises(ValueError, match="logits change when a later word does"):
+        train_tiny(architecture=cheat)
+    cheat.sees_later_words = True
+    assert train_tiny(architecture=cheat).history.finished
 
 
 class LearnedPositions(Mine):

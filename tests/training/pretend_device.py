@@ -1,7 +1,7 @@
 """A device that computes on the CPU but, like a GPU, refuses to mix its tensors with the CPU's.
 
 Importing this registers it for the life of the process, so only a subprocess may. It shows where tensors are, and
-nothing about a real card's kernels, rounding or speed.
+which operations would make the host wait, and nothing about a real card's kernels, rounding or speed.
 """
 
 import torch
@@ -21,6 +21,9 @@ class Backend(_DummyBackendModule):
 
 _setup_privateuseone_for_python_backend("pretend", Backend())
 DEVICE = torch.device("pretend", 0)
+# Their result's value or shape must come back to the host.
+READS = {"_local_scalar_dense", "nonzero", "_unique2", "unique_consecutive", "masked_select", "bincount", "equal"}
+waits = []
 
 
 def refuse_mixture(operation, arguments):
@@ -41,6 +44,7 @@ class Remote(torch.Tensor):
         return f"Remote({self.held})"
 
     def tolist(self):
+        waits.append("tolist")
         return self.held.tolist()
 
     @classmethod
@@ -49,8 +53,11 @@ class Remote(torch.Tensor):
             if operation not in (torch.lstm, torch.gru, torch.nn.functional.scaled_dot_product_attention):
                 return operation(*args, **kwargs or {})
             refuse_mixture(operation, args)  # off the CPU these ask for fused kernels, so they make a round trip
+            before = len(waits)
             result = operation(*tree_map_only(Remote, torch.Tensor.cpu, args), **kwargs or {})
-            return tree_map_only(torch.Tensor, lambda tensor: tensor.to(DEVICE), result)
+            result = tree_map_only(torch.Tensor, lambda tensor: tensor.to(DEVICE), result)
+            del waits[before:]
+            return result
 
     @classmethod
     def __torch_dispatch__(cls, operation, types, args=(), kwargs=None):
@@ -60,6 +67,12 @@ class Remote(torch.Tensor):
         elif operation is not aten.copy_.default:
             refuse_mixture(operation, (args, kwargs))
         destination = kwargs.pop("device", None) or DEVICE
+        is_transfer = destination.type == "cpu" or (
+            operation is aten.copy_.default and args[0].is_cpu != args[1].is_cpu
+        )
+        is_round_trip = torch._C._current_autograd_node() is not None and is_transfer  # of those kernels' gradients
+        if (is_transfer and not is_round_trip) or operation.overloadpacket.__name__ in READS:
+            waits.append(operation)
         held_args, held_kwargs = tree_map_only(Remote, lambda tensor: tensor.held, (args, kwargs))
         result = operation(*held_args, **held_kwargs)
         if operation._schema.is_mutable:

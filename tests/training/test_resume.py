@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
 
 import pytest
 import torch
@@ -13,15 +14,14 @@ from torch import nn
 
 import lmlib
 from lmlib import Run
-from lmlib.training import checkpoints, storage
+from lmlib.training import checkpoints, storage, trainer
 from lmlib.training.storage import read_tensors
-from lmlib.training.trainer import Trainer
 
 # Trains with a checkpoint after every step. Before the nth rename of a file, it says so and waits to be signalled.
 CHILD = """
-import json, pathlib, sys, lmlib, lmlib.training.trainer
+import json, pathlib, sys, lmlib, lmlib.training.launch
 options, name, nth = json.loads(sys.argv[1])
-lmlib.training.trainer.CHECKPOINT_SECONDS = -1
+lmlib.training.launch.CHECKPOINT_SECONDS = -1
 replace, renamed = pathlib.Path.replace, []
 def pause(self, target):
     renamed.append(target.name)
@@ -134,15 +134,15 @@ def test_a_readers_penalty_gets_its_parameters_back(train_tiny, tmp_path):
 
 @pytest.mark.parametrize("step", [1, 6, 9, 18])
 def test_after_ctrl_c_in_the_middle_of_a_step(train_tiny, tmp_path, undisturbed, monkeypatch, step):
-    clip, calls = Trainer.clip, []
+    clip, calls = nn.utils.clip_grad_norm_, []
 
-    def interrupted(self):
-        calls.append(self)
+    def interrupted(*arguments):
+        calls.append(None)
         if len(calls) == step:
             signal.raise_signal(signal.SIGINT)
-        clip(self)
+        clip(*arguments)
 
-    monkeypatch.setattr(Trainer, "clip", interrupted)
+    monkeypatch.setattr(nn.utils, "clip_grad_norm_", interrupted)
     with pytest.raises(KeyboardInterrupt) as interrupt:
         train_tiny(tmp_path, penalty="center")
     (shown_in_jupyter,) = interrupt.value._render_traceback_()
@@ -154,12 +154,44 @@ def test_after_ctrl_c_in_the_middle_of_a_step(train_tiny, tmp_path, undisturbed,
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
-def test_after_ctrl_c_in_the_middle_of_a_save(train_tiny, tmp_path, undisturbed, paused_process):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_after_a_signal_in_the_middle_of_a_save(train_tiny, tmp_path, undisturbed, paused_process, number):
     with paused_process(tmp_path, "weights.safetensors", 8) as process:
-        process.send_signal(signal.SIGINT)
-        assert "KeyboardInterrupt" in process.communicate("\n")[1]
+        process.send_signal(number)
+        assert ("KeyboardInterrupt" in process.communicate("\n")[1]) == (number == signal.SIGINT)
+        assert process.returncode == -signal.SIGTERM or number == signal.SIGINT
     assert Run(tmp_path).history.steps == 7
     assert_same_end(train_tiny(tmp_path, resume=True), undisturbed)
+
+
+@pytest.mark.parametrize("during", ["a step", "a validation"])
+def test_kill_saves_as_ctrl_c_does_and_then_takes_effect(train_tiny, tmp_path, undisturbed, monkeypatch, during):
+    owner, name, nth = (nn.utils, "clip_grad_norm_", 9) if during == "a step" else (trainer, "evaluate", 2)
+    original, calls, saved_steps = getattr(owner, name), count(1), []
+
+    def killed(*arguments):
+        if next(calls) == nth:
+            signal.raise_signal(signal.SIGTERM)
+        return original(*arguments)
+
+    monkeypatch.setattr(owner, name, killed)
+    previous = signal.signal(signal.SIGTERM, lambda *_: saved_steps.append(Run(tmp_path).history.steps))
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            train_tiny(tmp_path, penalty="center")
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    assert saved_steps == [9 if during == "a step" else 12]
+    assert len(Run(tmp_path).history.validations) == 1  # a validation is not waited for
+    assert_same_end(train_tiny(tmp_path, resume=True), undisturbed)
+
+
+def test_a_large_model_is_not_saved_after_every_short_epoch(train_tiny, monkeypatch):
+    saves, save = [], checkpoints.save
+    monkeypatch.setattr(checkpoints, "save", lambda *arguments: saves.append(save(*arguments)))
+    monkeypatch.setattr("lmlib.training.launch.MEGABYTES_A_SECOND", 1e-3)
+    assert train_tiny(width=200).history.finished
+    assert len(saves) == 1
 
 
 @pytest.mark.parametrize(
@@ -197,7 +229,7 @@ def test_after_a_full_disk_at_any_file(train_tiny, tmp_path, undisturbed, monkey
 def test_checkpoints_come_with_time_and_with_each_epoch(
     train_tiny, tmp_path, undisturbed, monkeypatch, seconds, saved_step
 ):
-    monkeypatch.setattr("lmlib.training.trainer.CHECKPOINT_SECONDS", seconds)
+    monkeypatch.setattr("lmlib.training.launch.CHECKPOINT_SECONDS", seconds)
     with pytest.raises(MemoryError):
         train_tiny(tmp_path, penalty="center", progress=stop_at(9, MemoryError))
     assert Run(tmp_path).history.steps == saved_step

@@ -1,15 +1,18 @@
 """The run folder, and the mistakes that must leave it as it was."""
 
+import errno
 import json
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import safetensors.torch
 import torch
 
 import lmlib
+from lmlib.training import storage
 from lmlib.training.storage import write_tensors
 
 
@@ -33,7 +36,7 @@ def test_the_folder_holds_json_and_safetensors_only(run, tiny_corpus):
     names = {"settings.json", "vocabulary.json", "history.json", "weights.safetensors", "checkpoint.safetensors"}
     assert {path.name for path in run.folder.iterdir()} - {".lock"} == names
     saved = json.loads((run.folder / "settings.json").read_bytes())
-    assert (saved["format"], saved["settings"]["width"], saved["architecture"]) == (2, 8, "LSTMLanguageModel")
+    assert (saved["format"], saved["settings"]["width"], saved["architecture"]) == (3, 8, "LSTMLanguageModel")
     assert run.vocab.words == tiny_corpus.vocab.words
     assert not run.load_model().training
 
@@ -170,10 +173,10 @@ def test_a_file_managers_litter_does_not_make_a_folder_full(train_tiny, tmp_path
 
 
 def test_a_newer_format_is_refused(run):
-    (run.folder / "settings.json").write_text('{"format": 3}')
-    with refused(run.folder, "format 3, not 2: upgrade lmlib"):
+    (run.folder / "settings.json").write_text('{"format": 4}')
+    with refused(run.folder, "format 4, not 3: upgrade lmlib"):
         lmlib.load_model(run.folder)
-    with refused(run.folder, "format 3, not 2: upgrade lmlib"):
+    with refused(run.folder, "format 4, not 3: upgrade lmlib"):
         lmlib.train(out=run.folder, resume=True)
 
 
@@ -202,3 +205,31 @@ def test_a_run_that_diverged_before_saving_says_so(train_tiny, tmp_path):
         train_tiny(tmp_path, learning_rate=1e30, clip=1e30, penalty="shrinkage", weight=1e14)
     with pytest.raises(ValueError, match="diverged before it saved"):
         lmlib.load_model(tmp_path)
+
+
+@pytest.mark.parametrize(("refusals", "content"), [(3, b"new"), (99, b"old")])
+def test_a_file_that_windows_holds_open_is_tried_again(tmp_path, monkeypatch, refusals, content):
+    path, pauses, rename = tmp_path / "file", [], Path.replace
+    path.write_bytes(b"old")
+
+    def refuse(self, target):
+        if len(pauses) < refusals:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return rename(self, target)
+
+    monkeypatch.setattr(Path, "replace", refuse)
+    monkeypatch.setattr(storage.time, "sleep", pauses.append)
+    with nullcontext() if content == b"new" else pytest.raises(OSError, match="Access is denied"):
+        storage.write_atomically(path, b"new")
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (content, [path])
+
+
+def test_a_lost_machines_run_resumes_on_a_drive_that_has_no_locks(run, monkeypatch):
+    fcntl = pytest.importorskip("fcntl")
+
+    def unsupported(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", unsupported)
+    (run.folder / ".lock").write_text("1\nanother-host\n")
+    assert lmlib.train(out=run.folder, resume=True, progress=False).history.finished

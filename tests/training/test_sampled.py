@@ -8,8 +8,8 @@ import torch.nn.functional as F
 
 import lmlib
 from lmlib.models.architectures import ARCHITECTURES
-from lmlib.training.parts import plain_forward
-from lmlib.training.sampled import SampledForward
+from lmlib.training.losses import ExactLoss, SampledLoss
+from lmlib.training.randomness import RandomStream
 from lmlib.training.settings import PENALTIES
 from lmlib.training.trainer import Trainer
 
@@ -30,9 +30,9 @@ def block(tiny_corpus):
     return tiny_corpus.train[:6].view(3, 2), tiny_corpus.train[1:7].view(3, 2)
 
 
-def sampled(model, samples, is_fast=True):
+def sampled(model, samples):
     counts = 100 / torch.arange(1, len(model.vocab) + 1)
-    return SampledForward(model, counts, samples, torch.Generator().manual_seed(0), is_fast, "float32")
+    return SampledLoss(model, torch.float32, counts, samples, RandomStream(0, "samples", torch.device("cpu")))
 
 
 def loss_and_gradients(model, forward, block):
@@ -47,7 +47,7 @@ def loss_and_gradients(model, forward, block):
 def test_the_denominator_is_unbiased_and_the_loss_reads_a_little_low(model, block):
     inputs, targets = block[0][:1, :1], block[1][:1, :1]
     logits = model.eval()(inputs)[0].flatten()
-    forward = sampled(model, samples=5, is_fast=False)
+    forward = sampled(model, samples=5)
     losses = torch.stack([forward(inputs, targets, None)[0] for _ in range(2000)]).double()
     denominators = (losses + logits[targets.item()]).exp()  # loss = log(denominator) − z_target
     error = denominators.std() / math.sqrt(len(denominators))
@@ -55,23 +55,16 @@ def test_the_denominator_is_unbiased_and_the_loss_reads_a_little_low(model, bloc
     assert losses.mean() < F.cross_entropy(logits, targets[0, 0])
 
 
-@pytest.mark.parametrize("is_fast", [True, False])
-def test_with_every_word_a_candidate_it_is_the_exact_loss(model, block, is_fast):
-    exact = loss_and_gradients(model, lambda *arguments: plain_forward(model, *arguments), block)
-    torch.testing.assert_close(loss_and_gradients(model, sampled(model, 10**6, is_fast), block), exact)
-
-
-def test_the_kept_buffer_holds_autograds_gradient_at_each_step(model, block):
-    fast, plain = sampled(model, 3), sampled(model, 3, is_fast=False)
-    for _ in range(3):
-        torch.testing.assert_close(*(loss_and_gradients(model, forward, block) for forward in (fast, plain)))
+def test_with_every_word_a_candidate_it_is_the_exact_loss(model, block):
+    exact = loss_and_gradients(model, ExactLoss(model), block)
+    torch.testing.assert_close(loss_and_gradients(model, sampled(model, 10**6), block), exact)
 
 
 def test_sampling_leaves_the_dropout_masks_alone(tiny_settings, tiny_corpus):
     states = []
     for samples in (0, 4, 9):
         trainer = Trainer(lmlib.Settings(**tiny_settings, samples=samples), tiny_corpus, torch.device("cpu"))
-        trainer.learn()
+        next(trainer.steps())
         states.append(torch.get_rng_state())
     assert torch.equal(states[0], states[1]) and torch.equal(states[0], states[2])
 

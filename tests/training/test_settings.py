@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from lmlib import Settings
+from lmlib.training.history import History
+from lmlib.training.schedules import learning_rate
 
 
 @pytest.mark.parametrize(
@@ -22,14 +24,15 @@ def test_presets(preset, expected):
     [(None, [20] * 7 + [5] * 2 + [1.25]), (20, [20] * 14 + [5] * 4 + [1.25] * 2), (1, [20]), (2, [20, 5])],
 )
 def test_the_fixed_schedule_stretches_to_fit(epochs, rates):
-    settings = Settings(epochs=epochs)
-    assert [settings.learning_rate_in(epoch, [5.0] * epoch) for epoch in range(settings.epochs)] == rates
+    settings = Settings(preset="small", epochs=epochs)
+    assert [learning_rate(settings, 3 * epoch + 2, 3, History()) for epoch in range(settings.epochs)] == rates
 
 
 @pytest.mark.parametrize("preset", ["medium", "large"])
 def test_the_rate_is_quartered_after_each_epoch_that_is_not_the_best(preset):
     losses = [6, 5, 5.5, 5.2, 4, 4]
-    rates = [Settings(preset=preset).learning_rate_in(epoch, losses[:epoch]) for epoch in range(7)]
+    entries = [{"epoch": epoch, "valid_cross_entropy": loss} for epoch, loss in enumerate(losses, 1)]
+    rates = [learning_rate(Settings(preset=preset), step, 1, History(validations=entries[:step])) for step in range(7)]
     assert rates == [20, 20, 20, 5, 1.25, 1.25, 0.3125]
 
 
@@ -52,6 +55,7 @@ def test_the_rate_is_quartered_after_each_epoch_that_is_not_the_best(preset):
         ("dropout", 1),
         ("learning_rate", math.inf),
         ("corpus", 3),
+        ("lines", "no"),
     ],
     ids=lambda value: str(value)[:14],
 )
@@ -67,9 +71,10 @@ def test_an_unknown_setting_gets_a_hint(name, hint):
 
 
 def test_the_linear_schedule_rises_holds_and_falls():
-    factors = [Settings(preset="quick").rate_factor(step, 1000) for step in (0, 9, 19, 300, 650, 999)]
+    settings = Settings(preset="quick", epochs=1, learning_rate=1)
+    factors = [learning_rate(settings, step, 1000, History()) for step in (0, 9, 19, 300, 650, 999)]
     assert factors == pytest.approx([0.05, 0.5, 1, 1, 0.5, 1 / 700])
-    assert Settings(preset="quick").rate_factor(0, 1) == 1 == Settings().rate_factor(999, 1000)
+    assert learning_rate(settings, 0, 1, History()) == 1
 
 
 @pytest.mark.parametrize("preset", ["small", "quick"])
@@ -91,14 +96,13 @@ def test_a_weight_needs_a_penalty():
 
 def test_run_names_never_change():
     """Saved runs and records are found by them."""
-    assert Settings().run_name() == "ptb-small-none-seed1-390c617e"
-    assert (
-        Settings(penalty="center", weight=1.5, precision="float32").run_name() == "ptb-small-center-1.5-seed1-6fa3420f"
-    )
+    assert Settings(preset="small").run_name() == "ptb-small-none-seed1-390c617e"
+    center = Settings(preset="small", penalty="center", weight=1.5, precision="float32")
+    assert center.run_name() == "ptb-small-center-1.5-seed1-6fa3420f"
 
 
 def test_equal_settings_share_a_name_however_they_were_written():
-    spelled_out = Settings(penalty="center", weight=2.0, seed=np.int64(1), width=200, clip=0.25)
+    spelled_out = Settings(penalty="center", weight=2.0, seed=np.int64(1), width=128, clip=0)
     assert spelled_out.run_name() == Settings(penalty="center", weight=2).run_name()
     assert Settings.from_dict(asdict(spelled_out)) == Settings.from_dict(spelled_out.changes()) == spelled_out
 

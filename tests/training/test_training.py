@@ -9,7 +9,7 @@ from torch import nn
 import lmlib
 from lmlib.cli import main
 from lmlib.training.settings import PENALTIES
-from lmlib.training.trainer import VALIDATION_COLUMNS, Trainer
+from lmlib.training.trainer import VALIDATION_COLUMNS, Step, Trainer, Validation
 
 STEPS = pytest.mark.parametrize("step", ["fast", "plain"])
 
@@ -49,7 +49,7 @@ def test_the_model_learns(train_tiny, tiny_corpus, options):
 def test_a_full_run_of_the_fast_step_lands_within_one_of_the_plain_step():
     """The whole of small's schedule, on text and a vocabulary cut down to take seconds."""
     ptb = lmlib.load_corpus("ptb", max_vocabulary=100)
-    options = {"train_fraction": 0.04, "width": 32, "num_steps": 10, "learning_rate": 5}
+    options = {"train_fraction": 0.04, "width": 32, "num_steps": 10, "learning_rate": 5, "preset": "small"}
     options |= {"validation_tokens": 3000, "precision": "float32"}
     runs = [lmlib.train(ptb, step=step, penalty="center", progress=False, **options) for step in ("fast", "plain")]
     fast, plain = (lmlib.evaluate(run.load_model(), ptb.test[:20_000]).perplexity for run in runs)
@@ -94,7 +94,7 @@ def test_weight_decay_shrinks_matrices_and_spares_biases(tiny_settings, tiny_cor
         trainer = Trainer(lmlib.Settings(**tiny_settings | options), tiny_corpus, torch.device("cpu"))
         trainer.model.decoder_bias.data.fill_(1)
         before = trainer.model.embedding.weight.detach().clone()
-        trainer.learn()
+        next(trainer.steps())
         return before, trainer.model
 
     (before, without), (_, decayed) = after_a_step(0), after_a_step(0.5)
@@ -115,11 +115,16 @@ def test_the_penalty_is_logged_apart_and_unweighted(train_tiny):
 
 def test_the_state_is_carried_within_an_epoch_only(tiny_settings, tiny_corpus):
     trainer = Trainer(lmlib.Settings(**tiny_settings), tiny_corpus, torch.device("cpu"))
-    step, from_zeros = trainer.step, []
-    trainer.step = lambda *arguments: from_zeros.append(arguments[2] is None) or step(*arguments)
-    for _ in range(12):
-        trainer.learn()
-    assert from_zeros == [True, *[False] * 5] * 2
+    from_zeros, recur = [], trainer.model.recur
+
+    def noting(vectors, state):
+        if trainer.model.training:
+            from_zeros.append(state is None)
+        return recur(vectors, state)
+
+    trainer.model.recur = noting
+    assert [type(event) for event in trainer.steps()] == [*[Step] * 6, Validation] * 3
+    assert from_zeros == [True, *[False] * 5] * 3
 
 
 def test_max_steps_keeps_the_schedule_and_leaves_a_run_that_evaluate_opens(train_tiny, capsys):
@@ -202,7 +207,7 @@ def test_exploding_weights_stop_the_run(train_tiny, tmp_path, step, max_steps):
     assert not (tmp_path / "weights.safetensors").exists()
 
 
-@pytest.mark.parametrize("loss", [math.nan, math.inf])
+@pytest.mark.parametrize("loss", [math.nan, math.inf, 800])  # the last is finite, and its perplexity is not
 def test_a_validation_loss_that_is_not_finite_stops_the_run(train_tiny, monkeypatch, loss):
     monkeypatch.setattr("lmlib.training.trainer.evaluate", lambda *_: lmlib.Score(loss, 1, 0))
     with pytest.raises(FloatingPointError, match="no longer finite at step 6"):
@@ -211,17 +216,18 @@ def test_a_validation_loss_that_is_not_finite_stops_the_run(train_tiny, monkeypa
 
 @pytest.mark.parametrize("interrupted", [False, True])
 def test_overflowed_weights_never_replace_a_checkpoint(train_tiny, tmp_path, monkeypatch, interrupted):
-    monkeypatch.setattr("lmlib.training.trainer.CHECKPOINT_SECONDS", -1)
-    learn = Trainer.learn
+    monkeypatch.setattr("lmlib.training.launch.CHECKPOINT_SECONDS", -1)
+    count = Trainer.count
 
-    def overflow(trainer):  # a step's loss is computed before its update, so it shows this one step late
-        learn(trainer)
+    def overflow(trainer, *step):  # a step's loss is computed before its update, so it shows this one step late
+        event = count(trainer, *step)
         if trainer.history.steps == 3:
             trainer.model.decoder_bias.data.fill_(math.nan)
             if interrupted:
                 raise KeyboardInterrupt
+        return event
 
-    monkeypatch.setattr(Trainer, "learn", overflow)
+    monkeypatch.setattr(Trainer, "count", overflow)
     with pytest.raises(FloatingPointError):
         train_tiny(tmp_path)
     assert lmlib.Run(tmp_path).history.steps == 2
@@ -245,6 +251,8 @@ def test_a_subclass_takes_the_plain_step_through_its_own_forward(train_tiny, tin
         ({"device": "tpu"}, "device must be"),
         ({"precision": "bfloat16", "step": "plain"}, "needs the fast step"),
         ({"penalty": "custom:Mine"}, "your own module"),
+        ({"penalty": Constant(1.0), "alpha": 0.1}, "give your own module its own"),
+        ({"corpus": ""}, "there is no corpus"),
         ({"penalty": lmlib.ShrinkageLoss}, "penalty must be"),
     ],
 )
@@ -258,7 +266,7 @@ def test_progress_names_the_device_and_both_losses_on_standard_error(train_tiny,
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     train_tiny(progress=True, penalty="center")
     out, err = capsys.readouterr()
-    assert out == ""
+    assert out.startswith("Test perplexity")  # the result, as this corpus is a reader's own
     for expected in (
         "Training on cpu",
         "float32, fast step",

@@ -1,6 +1,7 @@
-"""The fast step, held to plain autograd."""
+"""The fused loss, held to plain autograd."""
 
 import copy
+from itertools import islice
 
 import pytest
 import torch
@@ -9,7 +10,9 @@ from torch import nn
 import lmlib
 from lmlib.data.batching import training_blocks
 from lmlib.models.architectures import ARCHITECTURES
-from lmlib.training.single_step import FastStep, Step
+from lmlib.penalties import NoPenalty
+from lmlib.training import losses
+from lmlib.training.trainer import Trainer
 
 WIDTH = 8
 
@@ -27,7 +30,7 @@ class Learned(nn.Module):
 
 
 PENALTIES = {
-    "none": lambda size: None,
+    "none": lambda size: NoPenalty(),
     "center": lambda size: lmlib.NormalizedCenterLoss(size, WIDTH),
     "plain-center": lambda size: lmlib.PlainCenterLoss(size, WIDTH),
     "shrinkage": lambda size: lmlib.ShrinkageLoss(),
@@ -52,8 +55,9 @@ def model(tiny_corpus):
     return model
 
 
-def both_steps(model, penalty, dtype, clip=0.25):
-    return Step(*copy.deepcopy((model, penalty)), 1.5, clip), FastStep(model, penalty, 1.5, clip, dtype)
+def both_steps(model, penalty, dtype):
+    twin, twins_penalty = copy.deepcopy((model, penalty))
+    return (losses.ExactLoss(twin), twins_penalty), (losses.FusedLoss(model, dtype), penalty)
 
 
 def assert_near(actual, expected, tolerance):
@@ -67,9 +71,12 @@ def assert_near(actual, expected, tolerance):
 
 def losses_and_gradients(step, block, state):
     torch.manual_seed(1)
-    cross_entropy, penalty, state = step.backpropagate(*block, state)
-    centers = [] if step.penalty is None else step.penalty.buffers()
-    return [cross_entropy, penalty, *state, *centers, *(parameter.grad for parameter in step.parameters)]
+    (loss, penalize), learners = step, nn.ModuleList([step[0].model, step[1]])
+    learners.zero_grad()
+    cross_entropy, features, state = loss(*block, state)
+    penalty = penalize(features, block[1])
+    (0.7 * cross_entropy + 1.5 * penalty).backward()  # any multiple: the loss has the contract of any other
+    return [cross_entropy, penalty, *state, *penalize.buffers(), *(each.grad for each in learners.parameters())]
 
 
 @TOLERANCES
@@ -95,7 +102,7 @@ def test_every_gradient_of_the_other_architectures(tiny_corpus, blocks, architec
 @TOLERANCES
 def test_a_probability_that_underflows(model, blocks, dtype, tolerance):
     model.decoder_bias.data[blocks[0][1][0, 0]] = -1000
-    plain, fast = both_steps(model, None, dtype)
+    plain, fast = both_steps(model, NoPenalty(), dtype)
     ours = losses_and_gradients(fast, blocks[0], None)
     assert 25 < ours[0] < 1000
     assert_near(ours, losses_and_gradients(plain, blocks[0], None), tolerance)
@@ -103,39 +110,56 @@ def test_a_probability_that_underflows(model, blocks, dtype, tolerance):
 
 @TOLERANCES
 @pytest.mark.parametrize("clip", [0.01, 1000])
-def test_an_epoch_moves_every_parameter_alike(model, blocks, clip, dtype, tolerance):
+def test_training_moves_every_parameter_alike(tiny_settings, tiny_corpus, clip, dtype, tolerance):
     moves = []
-    for step in both_steps(model, Learned(len(model.vocab)), dtype, clip):
-        torch.manual_seed(1)
-        before, state = [parameter.detach().clone() for parameter in step.parameters], None
-        for block in blocks:
-            _, _, state = step(*block, state, 1.0)
-        assert not any(layer.requires_grad for layer in state)
-        moves.append([after.detach() - start for after, start in zip(step.parameters, before, strict=True)])
-    assert_near(moves[1], moves[0], max(tolerance, 2e-3))  # a small move is the difference of two large numbers
+    for options in ({"step": "plain"}, {"precision": str(dtype).removeprefix("torch.")}):
+        settings = lmlib.Settings(**tiny_settings | options | {"learning_rate": 1}, clip=clip, penalty="custom:Learned")
+        torch.manual_seed(0)
+        trainer = Trainer(settings, tiny_corpus, torch.device("cpu"), Learned(len(tiny_corpus.vocab)))
+        before = [parameter.detach().clone() for parameter in trainer.parameters]
+        list(islice(trainer.steps(), 6))
+        assert not any(layer.requires_grad for layer in trainer.state)
+        moves.append([after.detach() - start for after, start in zip(trainer.parameters, before, strict=True)])
+    assert_near(moves[1], moves[0], max(tolerance, 5e-3))  # a small move is the difference of two large numbers
     assert sum(not move.any() for move in moves[1]) == 1  # the unused parameter alone
 
 
-def test_clipping_bounds_the_length_of_a_step(model, blocks):
-    for step in both_steps(model, None, torch.float32, clip=0.01):
-        before = nn.utils.parameters_to_vector(step.parameters).detach()
-        step(*blocks[0], None, 20.0)
-        assert (nn.utils.parameters_to_vector(step.parameters) - before).norm().item() == pytest.approx(0.2, rel=1e-3)
+@pytest.mark.parametrize("step", ["fast", "plain"])
+def test_clipping_bounds_the_length_of_a_step(tiny_settings, tiny_corpus, step):
+    trainer = Trainer(lmlib.Settings(**tiny_settings, clip=0.01, step=step), tiny_corpus, torch.device("cpu"))
+    before = nn.utils.parameters_to_vector(trainer.parameters).detach()
+    next(trainer.steps())
+    assert (nn.utils.parameters_to_vector(trainer.parameters) - before).norm().item() == pytest.approx(0.05, rel=1e-3)
 
 
-def test_bfloat16_keeps_away_from_onednn_where_it_could_crash(model, monkeypatch):
-    monkeypatch.setattr("lmlib.training.fast.has_native_bfloat16", lambda: False)
-    with FastStep(model, None, 0, 1, torch.bfloat16).lstm_precision():
+@pytest.mark.parametrize(
+    ("native", "options", "chosen"),
+    [
+        (True, {}, torch.bfloat16),
+        (False, {}, torch.float32),
+        (True, {"step": "plain"}, torch.float32),
+        (True, {"samples": 5}, torch.float32),
+        (True, {"precision": "float32"}, torch.float32),
+        (False, {"precision": "bfloat16"}, torch.bfloat16),
+    ],
+)
+def test_the_choice_of_precision(monkeypatch, native, options, chosen):
+    monkeypatch.setattr(losses, "has_native_bfloat16", lambda: native)
+    assert losses.choose_precision(lmlib.Settings(preset="small", **options), torch.device("cpu")) == chosen
+
+
+def test_bfloat16_keeps_away_from_onednn_where_it_could_crash(monkeypatch):
+    monkeypatch.setattr(losses, "has_native_bfloat16", lambda: False)
+    with losses.computing_in(torch.bfloat16):
         assert not torch.backends.mkldnn.enabled
     assert torch.backends.mkldnn.enabled
 
 
 @pytest.mark.parametrize("result", [lambda h: h.square().mean(dim=1), lambda h: 0.5], ids=["vector", "float"])
-def test_a_penalty_must_return_one_number(model, blocks, result):
+def test_a_penalty_must_return_one_number(train_tiny, result):
     class Wrong(nn.Module):
         def forward(self, features, labels):
             return result(features)
 
-    for step in both_steps(model, Wrong(), torch.float32):
-        with pytest.raises(ValueError, match="tensor of one number"):
-            step(*blocks[0], None, 1.0)
+    with pytest.raises(ValueError, match="tensor of one number"):
+        train_tiny(penalty=Wrong())
