@@ -7,6 +7,7 @@ from .metrics import cross_entropy, effective_vocabulary, perplexity
 from .models.counting import AddK, KneserNey
 from .models.recurrent import GRULanguageModel, LSTMLanguageModel
 from .models.transformer import TransformerLanguageModel
+from .own_study import study
 from .penalties import AngleLoss, NormalizedCenterLoss, PlainCenterLoss, ShrinkageLoss
 from .scoring.evaluation import evaluate, log_probs
 from .scoring.generation import generate, sampling_distribution, temper
@@ -44,6 +45,7 @@ __all__ = [
     "log_probs",
     "perplexity",
     "sampling_distribution",
+    "study",
     "temper",
     "train",
 ]

@@ -8,7 +8,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / "lmlib"
 ORDER = [
     *("course", "hardware", "metrics", "penalties", "data", "scoring", "models", "training", "loading"),
-    *("experiments", "plots", "widgets", "exercises", "cli", "__main__"),
+    *("experiments", "plots", "findings", "own_study", "widgets", "exercises", "cli", "__main__"),
 ]
 MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path

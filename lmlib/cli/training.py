@@ -22,7 +22,7 @@ def run_train(**options: Any) -> None:
 def run_sweep(**options: Any) -> int:
     failures = sweep(**options, report=note)
     if failures:
-        note(f"lmlib: error: {len(failures)} of the runs failed")
+        note(f"lmlib: error: {len(failures)} of the runs failed or diverged")
     return 1 if failures else 0
 
 

@@ -1,15 +1,13 @@
 """What a change did to a model, from runs that are paired by seed, and how sure that is."""
 
-import math
 import statistics
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from operator import attrgetter
 
-from .records import Record
-from .studies import SEARCH_SEED, Study, group_studies, perplexity_of
+from .records import Record, perplexity_of
+from .studies import SEARCH_SEED, Arm, Study
 
-Arm = Mapping[int, Record]  # one setting's runs, by seed
 ENOUGH_SEEDS = 3
 
 
@@ -30,8 +28,10 @@ class Effect:
 
         if (n := len(self.by_seed)) < 2:
             return None
-        half = float(stats.t.ppf(0.975, n - 1)) * statistics.stdev(self.by_seed.values()) / math.sqrt(n)
-        return self.mean - half, self.mean + half
+        if not (error := stats.sem(list(self.by_seed.values()))):  # the seeds agree exactly
+            return self.mean, self.mean
+        low, high = stats.t.interval(0.95, n - 1, self.mean, error)
+        return float(low), float(high)
 
     @property
     def verdict(self) -> str:
@@ -60,47 +60,12 @@ def effect(before: Arm, after: Arm, measure: Callable[[Record], float] = on_test
     return Effect({seed: (new - old) * (100 / old if percent else 1) for seed, (old, new) in pairs.items()})
 
 
-def dropout_search(study: Study, records: Sequence[Record]) -> dict[float, Record]:
-    """The first seed's runs with no penalty that differ from this study's baseline in dropout at most."""
-    dropouts = sorted({record["settings"]["dropout"] for record in records})
-    by_name = {record["name"]: record for record in records}
-    names = {dropout: replace(study.settings, dropout=dropout).run_name() for dropout in dropouts}
-    return {dropout: by_name[name] for dropout, name in names.items() if name in by_name}
-
-
-def has_tuned_dropout(study: Study, records: Sequence[Record]) -> bool:
-    search = dropout_search(study, records)
-    best = min(search, key=lambda dropout: perplexity_of(search[dropout], "valid"))
-    return len(search) >= 3 and best == study.settings.dropout
-
-
-def studies_by_kind(records: Sequence[Record]) -> dict[str, list[Study]]:
-    """Studies of one recipe and one kind of baseline can be read together, and others cannot."""
-    kinds: dict[str, list[Study]] = {}
-    order = attrgetter("settings.architecture", "settings.corpus", "settings.train_fraction")
-    for study in sorted(group_studies(records), key=order):
-        recipe = "The quick recipe" if study.settings.preset == "quick" else "The post's recipe"
-        baseline = "dropout tuned" if has_tuned_dropout(study, records) else "dropout not tuned"
-        kinds.setdefault(f"{recipe}, {baseline}", []).append(study)
-    return dict(sorted(kinds.items()))
-
-
-def all_comparisons(records: Sequence[Record]) -> dict[str, dict[str, tuple[Arm, Arm]]]:
-    """For each kind of study: the baseline's arm beside each penalty's, at its best weight."""
-    return {
-        kind: {
-            f"{study.title}: {penalty}": (study.arm("none"), study.arm(penalty))
-            for study in studies
-            for penalty in ("center", "shrinkage", "angle")
-            if study.best_weight(penalty)
-        }
-        for kind, studies in studies_by_kind(records).items()
-    }
-
-
-def all_effects(records: Sequence[Record]) -> dict[str, dict[str, Effect]]:
-    """What each of those penalties did to test perplexity, in percent."""
-    return {
-        kind: {label: effect(*arms, percent=True) for label, arms in comparisons.items()}
-        for kind, comparisons in all_comparisons(records).items()
-    }
+def all_effects(studies: Iterable[Study]) -> dict[str, dict[str, Effect]]:
+    """For each kind of study, what each penalty did at its best weight, in percent."""
+    effects: dict[str, dict[str, Effect]] = {}
+    order = attrgetter("kind", *(f"baseline.{name}" for name in ("architecture", "corpus", "train_fraction", "width")))
+    for study in sorted(studies, key=order):
+        for penalty in filter(study.best_weight, study.weights):
+            change = effect(study.arm("none"), study.arm(penalty), percent=True)
+            effects.setdefault(study.kind, {})[f"{study.title}: {penalty}"] = change
+    return effects

@@ -1,113 +1,80 @@
-"""Grouping records into studies: runs that differ only in penalty, weight and seed, and so can be compared."""
+"""A study: a baseline, penalties with the weights to try, and the seeds on which the best of them are measured."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
 from typing import Any
 
-from ..training.settings import Settings
-from .records import Record
+from ..training.settings import CUSTOM, Settings
+from .records import Record, Records, perplexity_of
 
+Arm = Mapping[int, Record]  # one setting's runs, by seed
 SEARCH_SEED = 1
 CORPUS_NAMES = {"ptb": "PTB", "wikitext-2": "WikiText-2"}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Study:
-    """`settings` are those of its baseline on the first seed. `runs` are keyed by (penalty, weight, seed).
+    """Every choice is made on the validation text of the first seed. What has been found so far is in `records`."""
 
-    All the runs of one seed share a precision, so that its pairs are fair. A later seed may have another.
-    """
-
-    settings: Settings
-    runs: dict[tuple[str, float, int], Record] = field(default_factory=dict)
-
-    @property
-    def name(self) -> str:
-        settings = self.settings
-        corpus = CORPUS_NAMES.get(settings.corpus, settings.corpus)
-        part = corpus if settings.train_fraction == 1 else f"{settings.train_fraction:.0%} of {corpus}"
-        named = ("corpus", "preset", "penalty", "weight", "seed", "train_fraction", "precision")
-        others = [f"{name} {value}" for name, value in settings.changes().items() if name not in named]
-        is_named = settings.precision != "float32" and len(set(self.precisions.values())) <= 1
-        return ", ".join([part, settings.preset, *others, *([settings.precision] if is_named else [])])
+    name: str
+    baseline: Settings
+    records: Records
+    weights: Mapping[str, Sequence[float]]  # to try, for each penalty
+    seeds: Sequence[int] = ()  # the fresh ones
+    tuned: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # values that the baseline's own must beat
+    precision_of_seed: Mapping[str, str] = field(default_factory=dict)  # all runs of a seed share one
 
     @property
     def title(self) -> str:
-        """The text and the model, for a figure. Unlike `name`, it leaves the recipe out."""
-        settings = self.settings
-        model = settings.architecture.upper().replace("TRANSFORMER", "Transformer")
-        return f"{self.name.partition(',')[0]}, {model} {settings.width}, dropout {settings.dropout:g}"
+        settings = self.baseline
+        corpus = CORPUS_NAMES.get(settings.corpus, settings.corpus)
+        text = corpus if settings.train_fraction == 1 else f"{settings.train_fraction:.0%} of {corpus}"
+        network = {"lstm": "LSTM", "gru": "GRU", "transformer": "Transformer"}.get(settings.architecture, "network")
+        return f"{text}, {network} {settings.width}, dropout {settings.dropout:g}"
 
     @property
-    def precisions(self) -> dict[int, str]:
-        """Each seed's precision, in order of seed."""
-        return dict(sorted((seed, record["settings"]["precision"]) for (_, _, seed), record in self.runs.items()))
+    def kind(self) -> str:
+        """Studies of one recipe and one kind of baseline can be read together, and others cannot."""
+        preset = self.baseline.preset
+        recipe = "The post's recipe" if preset in ("small", "medium", "large") else f"The {preset} recipe"
+        return f"{recipe}, " + (f"{' and '.join(self.tuned)} tuned" if self.tuned else "dropout not tuned")
+
+    def run(self, penalty: str = "none", weight: float = 0, seed: int = SEARCH_SEED) -> Settings:
+        precision = self.precision_of_seed.get(str(seed), self.baseline.precision)
+        own = {"alpha": Settings.alpha, "center_update": Settings.center_update} if penalty.startswith(CUSTOM) else {}
+        return replace(self.baseline, penalty=penalty, weight=weight, seed=seed, precision=precision, **own)
+
+    def runs(self) -> list[Settings]:
+        """The search and, once it is over, each fresh seed of the baseline and of each penalty at its best weight."""
+        runs = [self.run()]
+        runs += [replace(self.run(), **{name: value}) for name, values in self.tuned.items() for value in values]
+        runs += [self.run(penalty, weight) for penalty, weights in self.weights.items() for weight in weights]
+        if all(map(self.records.is_settled, runs)):
+            best = {"none": 0.0} | {penalty: self.best_weight(penalty) for penalty in self.weights}
+            arms = [(penalty, weight) for penalty, weight in best.items() if weight is not None]
+            runs += [self.run(*arm, seed) for seed in self.seeds for arm in arms]
+        return list(dict.fromkeys(runs))
 
     def search(self, penalty: str = "center") -> dict[float, Record]:
-        """The first seed's runs of this penalty by weight, with the baseline at 0."""
-        return {
-            weight: record
-            for (kind, weight, seed), record in sorted(self.runs.items(), key=lambda item: item[0][1])
-            if seed == SEARCH_SEED and kind in ("none", penalty)
-        }
+        """The first seed's records of this penalty by weight, with the baseline at 0."""
+        runs = {0.0: self.run()} | {weight: self.run(penalty, weight) for weight in sorted(self.weights[penalty])}
+        return self._recorded(runs)
+
+    def tuning(self, name: str) -> dict[Any, Record]:
+        """The first seed's records with no penalty, by their value of a tuned setting."""
+        return self._recorded({value: replace(self.run(), **{name: value}) for value in self.tuned[name]})
 
     def best_weight(self, penalty: str) -> float | None:
-        """Of the weights above 0, the best on the first seed's validation text. None if the penalty was not run."""
+        """None if no weight has a result."""
         search = {weight: record for weight, record in self.search(penalty).items() if weight}
         return min(search, key=lambda weight: perplexity_of(search[weight], "valid"), default=None)
 
-    def pairs(self, penalty: str) -> dict[int, tuple[Record, Record]]:
-        """For each seed that has both: the baseline, and the run with this penalty at its best weight."""
-        best = self.best_weight(penalty)
-        return {
-            seed: (self.runs["none", 0, seed], record)
-            for (kind, weight, seed), record in sorted(self.runs.items())
-            if (kind, weight) == (penalty, best) and ("none", 0, seed) in self.runs
-        }
+    def arm(self, penalty: str) -> Arm:
+        """Each seed's record of this penalty at its best weight. With "none", the baselines."""
+        weight = 0 if penalty == "none" else self.best_weight(penalty)
+        if weight is None:
+            return {}
+        return self._recorded({seed: self.run(penalty, weight, seed) for seed in (SEARCH_SEED, *self.seeds)})
 
-    def arm(self, penalty: str) -> dict[int, Record]:
-        """Each seed's run with this penalty at its best weight. With "none", the baselines."""
-        wanted = penalty, self.best_weight(penalty) or 0
-        return {seed: record for (kind, weight, seed), record in sorted(self.runs.items()) if (kind, weight) == wanted}
-
-    def add_new_seeds(self, other: "Study") -> None:
-        taken = {seed for _, _, seed in self.runs}
-        for (kind, weight, seed), record in other.runs.items():
-            if seed not in taken:
-                self.runs[kind, weight, seed] = record
-
-
-def perplexity_of(record: Record, split: str) -> float:
-    return record["scores"][split]["perplexity"]
-
-
-def group_studies(records: Iterable[Record]) -> list[Study]:
-    """Every study that has a baseline and a penalty on the first seed, all trained to the end of their schedule."""
-    studies: dict[Settings, Study] = {}
-    for record in records:
-        if record["finished"]:
-            run = Settings.from_dict(record["settings"])
-            shared = replace(run, penalty="none", weight=0, seed=SEARCH_SEED)
-            studies.setdefault(shared, Study(shared)).runs[run.penalty, run.weight, run.seed] = record
-    complete = [
-        study
-        for study in studies.values()
-        if ("none", 0, SEARCH_SEED) in study.runs and sum(seed == SEARCH_SEED for _, _, seed in study.runs) > 1
-    ]
-    for study, other in product(complete, [study for study in studies.values() if study not in complete]):
-        is_stated = "auto" not in (study.settings.precision, other.settings.precision)  # auto varies with the processor
-        if is_stated and replace(other.settings, precision=study.settings.precision) == study.settings:
-            study.add_new_seeds(other)
-    return sorted(
-        complete, key=lambda study: (study.settings.width, study.settings.corpus, -study.settings.train_fraction)
-    )
-
-
-def find_study(studies: Iterable[Study], **options: Any) -> Study:
-    """The study whose baseline `lmlib.train` would make from these options. In several precisions, the largest."""
-    wanted = Settings.from_dict(options)
-    found = [study for study in studies if replace(study.settings, precision=wanted.precision) == wanted]
-    if not found:
-        raise ValueError(f"no recorded study has the settings {options}")
-    return max(found, key=lambda study: len(study.runs))
+    def _recorded(self, runs: Mapping[Any, Settings]) -> dict[Any, Record]:
+        return {key: record for key, settings in runs.items() if (record := self.records.get(settings))}

@@ -3,20 +3,23 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import as_completed
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from ..data.corpus import Corpus
 from ..data.files import user_path
 from ..data.sources import SOURCES
 from ..training.launch import corpus_for, train
-from ..training.runs import SETTINGS, Run, default_folder, folder_for, open_run
+from ..training.runs import DIVERGED, Run, default_folder, folder_for, open_run
 from ..training.settings import Settings
-from ..training.storage import read_json, write_json
+from ..training.stopping import Stopper
+from ..training.trainer import Trainer
+from .diagnostics import diagnose
 from .grids import read_grid
 from .pool import Submit, local_pool
-from .records import Record, make_record
+from .records import Record, Records, make_record, perplexity_of
 
 _ONE_AT_A_TIME = threading.Lock()  # runs in one process would share PyTorch's random numbers
 
@@ -30,62 +33,69 @@ def sweep(
     scheduler: str | None = None,
     report: Callable[[str], None] = print,
 ) -> dict[str, str]:
-    """Run, or resume, each run of `grid` that has no record yet. Returns the error of each that failed, by name."""
-    planned = read_grid(grid)
+    """Run, or resume, each run of `grid` that has no record yet. Returns the error of each that has none, by name."""
+    shelf = Records(user_path(grid).parent / "records" if records is None else user_path(records))
+    planned = read_grid(grid, shelf)
     if workers is not None and (workers < 1 or scheduler):
         raise ValueError("workers must be at least 1, and is for the local pool: a cluster brings its own")
-    folder = user_path(grid).parent / "records" if records is None else user_path(records)
-    paths = {settings: folder / f"{settings.run_name()}.json" for settings in planned}
-    missing = [settings for settings in planned if not _is_recorded(paths[settings], settings, runs)]
-    report(f"{len(planned)} runs in the grid, {len(planned) - len(missing)} already recorded in {folder}")
+    recorded = list(filter(shelf.get, planned))
+    for settings in recorded:
+        if settings.corpus not in SOURCES and Path(settings.corpus).exists():
+            shelf.check_corpus(settings, corpus_of(settings).fingerprint())
+    report(f"{len(planned)} runs in the grid, {len(recorded)} already recorded in {shelf.folder}")
     failures: dict[str, str] = {}
-    if not missing:
-        return failures
-    with _cluster(scheduler, device) if scheduler else local_pool(run_and_record, workers, device) as submit:
-        folder.mkdir(parents=True, exist_ok=True)
-        futures = {submit(settings, default_folder(settings, runs).resolve()): settings for settings in missing}
-        for future in as_completed(futures):
-            name = futures[future].run_name()
-            try:
-                record = future.result()
-                write_json(paths[futures[future]], record)
-                report(f"done: {name}, validation perplexity {record['scores']['valid']['perplexity']:.2f}")
-            except Exception as error:
-                failures[name] = str(error) or type(error).__name__
-                report(f"failed: {name}: {failures[name]}")
+
+    def conclude(settings: Settings) -> None:
+        if record := shelf.get(settings):
+            report(f"done: {settings.run_name()}, validation perplexity {perplexity_of(record, 'valid'):.2f}")
+        else:
+            failures[settings.run_name()] = str(shelf.divergence(settings))
+            report(f"diverged: {settings.run_name()}: {shelf.divergence(settings)}")
+
+    for settings in filter(shelf.divergence, planned):  # the same seed would only diverge again
+        conclude(settings)
+    while missing := [each for each in planned if not shelf.is_settled(each) and each.run_name() not in failures]:
+        pool = _cluster(scheduler, device) if scheduler else local_pool(run_and_record, workers, device)
+        with Stopper() as stopper, pool as submit:
+            stopper.release()  # `kill` then waits for the workers to save, as Ctrl-C does
+            futures = {submit(settings, default_folder(settings, runs).resolve()): settings for settings in missing}
+            for future in as_completed(futures):
+                settings, error = futures[future], future.exception()
+                if error is None or isinstance(error, FloatingPointError):
+                    shelf.put(settings, error or future.result())
+                    conclude(settings)
+                else:
+                    failures[settings.run_name()] = str(error) or type(error).__name__
+                    report(f"failed: {settings.run_name()}: {failures[settings.run_name()]}")
+        planned = read_grid(grid, shelf)  # a study whose search is over now has seeds to run
     return failures
 
 
 def run_and_record(settings: Settings, folder: Path, device: str) -> Record:
     with _ONE_AT_A_TIME:
-        options, corpus = asdict(settings), _corpus_of(settings)
-        del options["corpus"]
-        run = train(corpus, folder_for(corpus, folder), resume=True, device=device, progress=False, **options)
-        return make_record(run, corpus, device)
+        corpus = corpus_of(settings)
+        run = train_once(settings, corpus, folder, device)
+        return make_record(run, corpus, device) | {"diagnostics": diagnose(run.load_model(device), corpus)}
 
 
-def _corpus_of(settings: Settings) -> Corpus:
-    return corpus_for(settings, open_run(settings.start_from).vocab if settings.start_from else None, None)
+def train_once(
+    settings: Settings,
+    corpus: Corpus,
+    folder: Path,
+    device: str,
+    watch: Callable[[Trainer], None] | None = None,
+    **own: Any,
+) -> Run:
+    """Start or resume the run, unless it is known to diverge. `own` is a reader's penalty or architecture."""
+    folder = folder_for(corpus, folder)
+    if (folder / DIVERGED).exists():
+        raise FloatingPointError((folder / DIVERGED).read_text(encoding="utf-8").strip())
+    options = asdict(settings) | own | {"corpus": corpus}
+    return train(out=folder, resume=True, device=device, progress=watch or False, **options)
 
 
-def _is_recorded(path: Path, settings: Settings, runs: str | Path | None) -> bool:
-    if not path.exists():
-        return False
-    record = None
-    with suppress(ValueError):
-        record = read_json(path)
-    if not isinstance(record, dict) or "scores" not in record:
-        raise ValueError(f"{path} is not a whole record: delete it, and the sweep will write it again")
-    fingerprint, folder = record.get("corpus_fingerprint"), default_folder(settings, runs)
-    if fingerprint is None and (folder / SETTINGS).exists():  # lmlib 0.1 kept it only in the run
-        fingerprint = Run(folder).corpus_fingerprint
-    is_own = settings.corpus not in SOURCES and Path(settings.corpus).exists()
-    if fingerprint and is_own and fingerprint != _corpus_of(settings).fingerprint():
-        raise ValueError(
-            f"{settings.corpus} has changed since {path} was recorded: to train on the new text, "
-            "name another folder with --records, or delete the old records"
-        )
-    return True
+def corpus_of(settings: Settings, loaded: Corpus | None = None) -> Corpus:
+    return corpus_for(settings, open_run(settings.start_from).vocab if settings.start_from else None, loaded)
 
 
 @contextmanager
@@ -94,7 +104,7 @@ def _cluster(address: str, device: str) -> Iterator[Submit]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise ValueError('a scheduler needs Dask: in the lmlib folder, pip install ".[cluster]"') from error
+        raise ValueError('a scheduler needs Dask: install the extra "cluster", as docs/install.md says') from error
     with Client(address, timeout=15, set_as_default=False) as client:
         executor = client.get_executor(pure=False)
         yield lambda settings, folder: executor.submit(run_and_record, settings, folder, device)

@@ -14,9 +14,8 @@ from ..data.corpus import Corpus, load_corpus, locate
 from ..data.files import user_path
 from ..data.vocabulary import Vocabulary
 from ..hardware import choose_device
-from ..models.architectures import ARCHITECTURES
 from . import checkpoints
-from .planning import as_setting, kind_of_tokens, plan
+from .planning import as_setting, kind_of_tokens, own_class_of, plan
 from .progress import ProgressBar, report_on_own_text
 from .runs import Run, default_folder, folder_for, holds_run, open_run
 from .settings import Settings
@@ -65,7 +64,7 @@ def train(
     given = Given(
         corpus if isinstance(corpus, Corpus) else None,
         penalty if isinstance(penalty, nn.Module) else None,
-        architecture if isinstance(architecture, type) and architecture not in ARCHITECTURES.values() else None,
+        own_class_of(architecture),
         device,
     )
     if resume and out is not None and holds_run(out):
@@ -152,4 +151,4 @@ def corpus_for(settings: Settings, vocab: Vocabulary | None, loaded: Corpus | No
     if vocab is None:
         return loaded
     splits = [vocab.adopt(ids, loaded.vocab) for ids in (loaded.train, loaded.valid, loaded.test)]
-    return Corpus(loaded.name, vocab, *splits)
+    return Corpus(loaded.name, vocab, *splits, lines=loaded.lines)

@@ -19,6 +19,7 @@ from .runs import Run, open_run
 from .settings import CUSTOM, PRESETS, TRANSFORMER_RATES, Settings
 
 INHERITED = ("architecture", "width", "layers", "tokens")  # from the run that another starts from
+PLANNED = ("tokens", "lines", "dropout", "epochs", "columns", "learning_rate")  # from the text, or for fine-tuning
 FINE_TUNING_SHARE = 0.1  # of the usual learning rate, which would undo what the weights have learned
 
 
@@ -94,6 +95,10 @@ def _for_text(settings: Settings, given: dict[str, Any], loaded: Corpus | None) 
 
 def kind_of_tokens(corpus: Corpus) -> str:
     return "pieces" if isinstance(corpus.vocab, PieceVocabulary) else "words"
+
+
+def own_class_of(architecture: object) -> type[nn.Module] | None:
+    return architecture if isinstance(architecture, type) and architecture not in ARCHITECTURES.values() else None
 
 
 def as_setting(name: str, value: Any) -> Any:

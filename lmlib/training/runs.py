@@ -169,8 +169,12 @@ def open_run(name: str | Path) -> Run:
     return Run(SHIPPED_FOLDER / name if name in SHIPPED else name)
 
 
+def runs_folder(named: str | Path | None = None) -> Path:
+    return user_path(named or os.environ.get("LMLIB_RUNS") or "runs")
+
+
 def default_folder(settings: Settings, parent: str | Path | None = None) -> Path:
-    return user_path(parent or os.environ.get("LMLIB_RUNS") or "runs") / settings.run_name()
+    return runs_folder(parent) / settings.run_name()
 
 
 def folder_for(corpus: Corpus, folder: Path) -> Path:
