@@ -1,7 +1,7 @@
-"""Install lmlib with no extras in a clean environment outside the checkout, and use it there.
+"""Install lmlib in a clean environment outside the checkout, and use it there: first with no extras, then its course.
 
-python scripts/check_wheel.py          builds a wheel of this checkout and installs that
-python scripts/check_wheel.py SOURCE   installs SOURCE instead, such as git+file:///path/to/clone
+python scripts/check_wheel.py       builds a wheel of this checkout and installs that
+python scripts/check_wheel.py URL   installs URL instead, such as git+file:///path/to/clone
 """
 
 import json
@@ -15,34 +15,75 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def check(folder: Path, source: str | Path | None) -> None:
-    programs = folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("LMLIB_", "PYTHON"))}
+class Environment:
+    def __init__(self, folder: Path) -> None:
+        venv.create(folder / "venv", with_pip=True)
+        self.folder, self.programs = folder, folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
+        self.variables = {
+            name: value for name, value in os.environ.items() if not name.startswith(("LMLIB_", "PYTHON"))
+        }
 
-    def run(program: str, *arguments: str | Path) -> str:
+    def run(self, program: str, *arguments: str | Path) -> str:
         print("$", program, *arguments, flush=True)
-        command = [programs / program, *arguments]
-        output = subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.PIPE, text=True)
-        print(output.stdout, end="", flush=True)
-        return output.stdout
+        command = [self.programs / program, *arguments]
+        output = subprocess.check_output(command, cwd=self.folder, env=self.variables, text=True)
+        print(output, end="", flush=True)
+        return output
 
-    venv.create(folder / "venv", with_pip=True)
-    if source is None:
-        run("pip", "wheel", "--quiet", "--no-deps", ROOT)
-        (source,) = folder.glob("lmlib-*.whl")
-    run("pip", "install", "--quiet", "--no-compile", "-c", ROOT / "constraints.txt", source)
-    environment["XDG_CACHE_HOME"] = str(folder / "cache")  # so that PTB can only come from what was installed
+    def install(self, requirement: str) -> None:
+        self.run("pip", "install", "--quiet", "--no-compile", "-c", ROOT / "constraints.txt", requirement)
 
-    run("lmlib", "train", "--penalty", "center", "--width", "32", "--max-steps", "20", "--out", "run")
-    trained = json.loads(run("lmlib", "evaluate", "run", "--json"))
+
+def check_package(clean: Environment) -> None:
+    clean.run("lmlib", "train", "--penalty", "center", "--width", "32", "--max-steps", "20", "--out", "run")
+    trained = json.loads(clean.run("lmlib", "evaluate", "run", "--json"))
     assert trained["tokens"] == 82_430 and trained["perplexity"] < 10_000, "training did not beat a uniform guess"
 
-    (folder / "text.txt").write_text("The company didn't expect a 12% rise.", encoding="utf-8")
-    scored = json.loads(run("lmlib", "evaluate", "ptb-baseline", "--text", "text.txt", "--json"))
+    (clean.folder / "text.txt").write_text("The company didn't expect a 12% rise.", encoding="utf-8")
+    scored = json.loads(clean.run("lmlib", "evaluate", "ptb-baseline", "--text", "text.txt", "--json"))
     assert scored["unknown"] == 0 and scored["perplexity"] < 200, "the shipped model scores plain English badly"
+
+
+def check_course(clean: Environment) -> None:
+    clean.run("lmlib", "lab", "course", "--no-open")
+    notebooks = sorted(clean.folder.glob("course/*.ipynb"))
+    assert len(notebooks) == 10, "the wheel lacks a notebook"
+    installed = Path(clean.run("python", "-c", "from lmlib.course import EXPERIMENTS; print(EXPERIMENTS)").strip())
+    assert installed.resolve().is_relative_to(clean.folder), "the records came from outside the installation"
+    assert files_in(installed) == files_in(ROOT / "experiments"), "the wheel's records are not the checkout's"
+
+    cut_after_records_are_shown(notebooks[6])
+    clean.run("jupyter-execute", notebooks[0], notebooks[6])
+
+
+def files_in(folder: Path) -> set[Path]:
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.suffix in (".json", ".toml")}
+
+
+def cut_after_records_are_shown(path: Path) -> None:
+    """The rest of notebook 07 trains for minutes."""
+    notebook = json.loads(path.read_bytes())
+    cells = notebook["cells"]
+    reads = next(
+        at for at, cell in enumerate(cells) if "outputs" in cell and "load_records(" in "".join(cell["source"])
+    )
+    shows = next(at for at in range(reads, len(cells)) if cells[at].get("outputs"))
+    path.write_text(json.dumps(notebook | {"cells": cells[: shows + 1]}), encoding="utf-8")
+
+
+def check(folder: Path, source: str | None) -> None:
+    clean = Environment(folder)
+    if source is None:
+        clean.run("pip", "wheel", "--quiet", "--no-deps", ROOT)
+        source = next(folder.glob("lmlib-*.whl")).as_uri()
+    clean.install(f"lmlib @ {source}")
+    clean.variables["XDG_CACHE_HOME"] = str(folder / "cache")  # so that PTB can only come from what was installed
+    check_package(clean)
+    clean.install(f"lmlib[notebooks] @ {source}")
+    check_course(clean)
     print(f"{source} works")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        check(Path(temporary), sys.argv[1] if len(sys.argv) > 1 else None)
+        check(Path(temporary).resolve(), sys.argv[1] if len(sys.argv) > 1 else None)
