@@ -20,9 +20,9 @@ class Batching(Explorer):
     def __init__(self, words: Sequence[str]) -> None:
         self.words = [*words, EOS]  # the last is the start marker
         controls = {
-            "columns": control(ipywidgets.IntSlider, "columns", 300, value=4, min=MIN_COLUMNS, max=MAX_COLUMNS),
-            "num_steps": control(ipywidgets.IntSlider, "num_steps", 300, value=3, min=1, max=8),
-            "block": control(ipywidgets.IntSlider, "block", 300, value=1, min=1),
+            "columns": control(ipywidgets.IntSlider, "columns", value=4, min=MIN_COLUMNS, max=MAX_COLUMNS),
+            "num_steps": control(ipywidgets.IntSlider, "num_steps", value=3, min=1, max=8),
+            "block": control(ipywidgets.IntSlider, "block", value=1, min=1),
         }
         height = (
             f"{22 * (len(words) // MIN_COLUMNS) + 40}px"  # room for the longest table, so that the page stays still

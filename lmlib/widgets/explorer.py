@@ -85,12 +85,13 @@ class Explorer:
     def show(self) -> None:
         self.tell()
         self.view.layout.display = None if self.numbers else "none"
+        tile = "min-width:12.5em;line-height:1.3"  # wider than any number, so that nothing jumps
         tiles = "".join(
-            f'<div style="line-height:1.3"><div style="opacity:.75">{escape(label)}</div>'
+            f'<div style="{tile}"><div style="opacity:.75">{escape(label)}</div>'
             f'<b style="font-size:1.6em;font-variant-numeric:tabular-nums">{escape(value)}</b></div>'
             for label, value in self.numbers.items()
         )
-        style = "display:grid;grid-template-columns:repeat(auto-fill,13.5em);margin:.4em"  # fixed, so nothing jumps
+        style = "display:flex;flex-wrap:wrap;gap:0 1em;margin:.4em"
         self.readout.value = f'<div class="lmlib-numbers {NO_MATH}" style="{style}">{tiles}</div>'
 
     def __repr__(self) -> str:

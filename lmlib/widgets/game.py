@@ -99,7 +99,8 @@ class ShannonGame(Explorer):
             so_far, _, answer = self.round_at(turn)
             rows.append([f"… {' '.join(so_far[-4:])}", answer, *(f"{share:.0%}" for share in bet.values())])
         table = Table(["after", "came", *self.bets[0]], reversed(rows))
-        return f'<div class="jp-RenderedHTMLCommon">{table._repr_html_()}</div>'
+        style = "<style>.lmlib-bets td, .lmlib-bets th {padding: 0 .6em}</style>"  # a widget gets none of the page's
+        return f'{style}<div class="lmlib-bets">{table._repr_html_()}</div>'
 
     @house_style()
     def still(self) -> Picture:

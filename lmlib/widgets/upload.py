@@ -14,7 +14,7 @@ class Upload(anywidget.AnyWidget):
     _esm = """
     export default {
       render({ model, el }) {
-        const input = Object.assign(document.createElement("input"), { type: "file", hidden: true });
+        const input = Object.assign(document.createElement("input"), { type: "file", style: "display:none" });
         const button = Object.assign(document.createElement("button"), { textContent: "Upload text" });
         button.className = "jupyter-widgets jupyter-button widget-button widget-upload";
         button.style.width = "110px";
