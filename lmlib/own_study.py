@@ -1,7 +1,8 @@
 """`lmlib.study`: a reader's own penalties, tested as notebook 07 tests center loss."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict
 from numbers import Integral
@@ -10,6 +11,7 @@ from typing import Any
 
 import torch
 from torch import nn
+from tqdm import tqdm
 
 from .data.corpus import Corpus
 from .data.files import user_path
@@ -58,13 +60,15 @@ def study(
 
     keys = {label: _key(label, penalty, baseline, corpus) for label, penalty in penalties.items()}
     modules = {keys[label]: penalty for label, penalty in penalties.items() if not isinstance(penalty, str)}
-    tried = {key: _weights_for(label, weights) for label, key in keys.items()}
+    tried: dict[str, list[float]] = {}
+    for label, key in keys.items():
+        if tried.setdefault(key, mine := _weights_for(label, weights)) != mine:
+            raise ValueError(f"{label!r} is the same penalty as another: give it once, with all its weights")
     first = SEARCH_SEED + (seeds >= ENOUGH_SEEDS)  # with fewer, the seed that chose the weights is counted too
+    fresh = range(SEARCH_SEED + 1, first + seeds)
     folder = runs_folder() / "study" if out is None else user_path(out)
-    fresh = [seed for seed in range(first, first + seeds) if seed != SEARCH_SEED]
     declared = Study(folder.name, baseline, Records(folder / "records"), tried, fresh)
-    for settings in declared.runs():
-        declared.records.check_corpus(settings, corpus.fingerprint())
+    declared.records.check_corpus(declared.run(), corpus.fingerprint())
 
     def train_and_record(settings: Settings, watch: Callable[[Trainer], None]) -> None:
         own: dict[str, Any] = {"architecture": own_class} if own_class else {}
@@ -78,7 +82,13 @@ def study(
         declared.records.put(settings, make_record(run, corpus, device, own_class) | named)
         (run.folder / CHECKPOINT).unlink(missing_ok=True)  # most of a run's size, and of no more use
 
-    _run_all(declared, train_and_record, progress)
+    try:
+        _run_all(declared, train_and_record, progress)
+    except KeyboardInterrupt:  # in place of training's own advice, which is to pass `resume`
+        advice = f"Interrupted. The study so far is saved in {folder}: to go on, run this again."
+        interrupt = KeyboardInterrupt(advice)
+        interrupt._render_traceback_ = lambda: [advice]  # type: ignore[attr-defined]  # what Jupyter shows instead
+        raise interrupt from None
     return Findings(declared.title, [row_of(declared, str(label), key) for label, key in keys.items()])
 
 
@@ -88,46 +98,53 @@ def _key(label: str, penalty: Any, baseline: Settings, corpus: Corpus) -> str:
         if penalty == "none":
             raise ValueError(f"leave out {label!r}: every study has a baseline")
         return Settings(penalty=penalty).penalty
-    module = _build(penalty, baseline, corpus) if callable(penalty) else None
+    module = _build(penalty, baseline, corpus)
     if not isinstance(module, nn.Module):
-        raise ValueError(f"the penalty {label!r} must be a name, or a torch.nn.Module or its class")
+        raise ValueError(
+            f"the penalty {label!r} must be one of lmlib's names, a torch.nn.Module, or the class of one that takes "
+            "no arguments or (num_classes, dim). Give a class any others with functools.partial"
+        )
     return f"{CUSTOM}{type(module).__name__}-{fingerprint(module)}"
 
 
-def _build(penalty: Any, settings: Settings, corpus: Corpus) -> nn.Module:
-    """A fresh one for each run. A class that needs arguments gets V and the width, as lmlib's center losses do."""
+def _build(penalty: Any, settings: Settings, corpus: Corpus) -> Any:
+    """A fresh one for each run, or None. A class may ask for V and the width, as lmlib's center losses do."""
     if isinstance(penalty, nn.Module):
-        return deepcopy(penalty)
+        return deepcopy(penalty).train()
+    if not callable(penalty):
+        return None
     parameters = inspect.signature(penalty).parameters.values()
     needed = sum(each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD for each in parameters)
-    if needed not in (0, 2):
-        raise ValueError(f"{penalty} must take no arguments, or (num_classes, dim): otherwise pass an instance")
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(settings.seed)
-        return penalty(len(corpus.vocab), settings.width) if needed else penalty()
+        if needed == 2 and not inspect.isfunction(penalty):  # a function of two would be expecting (h, y)
+            return penalty(len(corpus.vocab), settings.width)
+        return None if needed else penalty()
 
 
 def _weights_for(label: str, weights: Any) -> list[float]:
-    mine = weights.get(label) if isinstance(weights, Mapping) else weights
-    if not hasattr(mine, "__len__") or not len(mine) or not all(mine):
+    mine = weights.get(label, ()) if isinstance(weights, Mapping) else weights
+    if not isinstance(mine, Collection) or not len(mine) or not all(mine):
         raise ValueError(f"weights must be a list of numbers above 0, or hold one for each penalty, {label!r} too")
     return sorted({Settings(penalty="center", weight=weight).weight for weight in mine})
 
 
 def _run_all(declared: Study, train_and_record: Callable[..., None], progress: bool) -> None:
-    from tqdm.auto import tqdm  # in a notebook this imports ipywidgets
-
     def watch(trainer: Trainer) -> None:
         bar.update(done + 0.8 * trainer.history.steps / trainer.last_step - bar.n)  # scoring takes the rest of a run
 
-    records = declared.records
-    total = 1 + sum(map(len, declared.weights.values())) + len(declared.seeds) * (1 + len(declared.weights))
-    done, shape = sum(map(records.is_settled, declared.runs())), "{n:.1f} of {total} runs |{bar}| {remaining} left"
-    with tqdm(total=total, initial=done, bar_format=shape, smoothing=0, leave=False, disable=not progress) as bar:
-        while not (divergence := records.divergence(declared.run())):
-            missing = [settings for settings in declared.runs() if not records.is_settled(settings)]
-            if not missing:
-                return
+    records, done = declared.records, 0
+    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # Jupyter paints stderr as an error
+    style: dict[str, Any] = {"bar_format": "{desc} |{bar:20}| {remaining} left", "smoothing": 0, "mininterval": 1}
+    with tqdm(desc="Starting", total=1, file=stream, leave=False, disable=not progress, **style) as bar:
+        while True:
+            if divergence := records.divergence(declared.run()):
+                raise FloatingPointError(f"the baseline diverged, so there is nothing to compare with: {divergence}")
+            if not (missing := [settings for settings in declared.runs() if not records.is_settled(settings)]):
+                break
+            bar.total = done + len(missing) + len(declared.seeds) * sum(map(declared.is_searching, declared.weights))
+            bar.set_description_str(f"Run {done + 1} of {bar.total}")
             train_and_record(missing[0], watch)
             done += 1
-    raise FloatingPointError(f"the baseline diverged, so there is nothing to compare with: {divergence}")
+    if progress:
+        print(f"Runs trained now: {done}. Saved from before: {len(declared.runs()) - done}.", file=stream)

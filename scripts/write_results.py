@@ -1,24 +1,18 @@
 """Write docs/results.md, and the README's table and figure, from the records: python scripts/write_results.py"""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
+from statistics import mean
 
 from lmlib import plots
-from lmlib.experiments.effects import (
-    Arm,
-    all_comparisons,
-    all_effects,
-    diagnostic,
-    dropout_search,
-    effect,
-    has_tuned_dropout,
-    studies_by_kind,
-)
-from lmlib.experiments.grids import read_grid
-from lmlib.experiments.records import Record, load_records
-from lmlib.experiments.studies import perplexity_of
+from lmlib.course import EXPERIMENTS
+from lmlib.experiments.effects import all_effects, diagnostic, effect, in_order, on_test
+from lmlib.experiments.grids import load_studies, read_grid
+from lmlib.experiments.records import Record, load_records, perplexity_of
+from lmlib.experiments.studies import Study
 from lmlib.plots import Table
-from lmlib.training.settings import PRESETS
 
 ROOT = Path(__file__).parent.parent
 INTRODUCTION = """\
@@ -32,47 +26,58 @@ validation and test texts are read as one stream, and every token is scored once
 spaced sample of the training text. Minutes are training time on the clock, on a machine that was doing other work:
 [Speed](speed.md) has the benchmark.
 
-Settings are chosen on the validation text of seed 1, and then run on other seeds. Each grid's file states its search
+A dagger (†) marks {marked} of the {recorded} records, which have a `caveat`. They come from a period in which runs
+were made with a preloaded library that changes the code path of MKL, PyTorch's matrix library. Which of them had it
+was not recorded, and lmlib does not load it. So their commands do not give their seconds, or their last digits.
+
+Settings are chosen on the validation text of seed 1, and then run on other seeds. Each grid's file declares its search
 and, where it has one, the rule for its verdict. Within a study, the runs of one seed share their initial weights,
-dropout masks and precision, so compare runs within a seed. In the post's recipe on all of PTB, the best weight is the
-smallest that was tried above 0, and that recipe's shrinkage there, and its center loss on WikiText-2, borrow it. The
-Transformer's is the smallest too: every weight was worse than none on validation.
+dropout masks and precision, so compare runs within a seed.
 
 ## Effects
 
 Each is the mean of the seeds' paired changes in test perplexity, in percent, with Student's 95% interval. Seed 1
 chose the settings, so it is left out wherever there are three others. An interval covers the luck of training, and not
-that of the choice of test text. The last column gives each model the temperature that is best on its validation text.
+that of the choice of test text. The weight that was best on validation is in bold: where it is the first or the last,
+a better one may lie beyond it. The baseline is its mean test perplexity on those seeds. The last column gives each
+model the temperature that is best on its validation text.
 """
 EFFECT = "Change in test perplexity, % (95% interval)"
+HEADLINE = ["post, all", "post, a fifth", "quick, a fifth", "quick, all", "quick, WikiText-2"]
 
 
-def effect_row(label: str, before: Arm, after: Arm) -> list[object]:
+def check_tuning(study: Study) -> None:
+    """The page calls a baseline tuned, which holds only if it won its search."""
+    for name in study.tuned:
+        scores = {value: perplexity_of(record, "valid") for value, record in study.tuning(name).items()}
+        best = min(scores, key=scores.get)
+        assert best == getattr(study.baseline, name), f"in the study {study.name}, {name} {best} beats the baseline's"
+
+
+def effect_row(study: Study, penalty: str) -> list[object]:
+    before, after, best = study.arm("none"), study.arm(penalty), study.best_weight(penalty)
+    weights = [f"**{each:g}**" if each == best else f"{each:g}" for each in study.search(penalty) if each]
     change, tempered = effect(before, after, percent=True), "not recorded"
     if all("diagnostics" in record for record in (*before.values(), *after.values())):
         tempered = str(effect(before, after, diagnostic("tempered_test"), percent=True))
-    return [label, ", ".join(map(str, change.by_seed)), change, change.verdict, tempered]
+    baseline, seeds = mean(on_test(before[seed]) for seed in change.by_seed), ", ".join(map(str, change.by_seed))
+    return [f"{study.title}: {penalty}", ", ".join(weights), seeds, baseline, change, change.verdict, tempered]
 
 
-def effects_section(records: list[Record]) -> str:
-    parts = []
-    for kind, comparisons in all_comparisons(records).items():
-        rows = [effect_row(label, *arms) for label, arms in comparisons.items()]
-        parts.append(Table([kind, "Seeds", EFFECT, "Verdict", "With both tempered"], rows).markdown())
-    return "\n\n".join(parts) + "\n"
+def effects_section(studies: Iterable[Study]) -> str:
+    rows = defaultdict(list)
+    for study in in_order(studies):
+        check_tuning(study)
+        rows[study.kind] += [effect_row(study, penalty) for penalty in study.weights if study.best_weight(penalty)]
+    header = ["Weights", "Seeds", "Baseline", EFFECT, "Verdict", "With both tempered"]
+    return "\n\n".join(Table([kind, *header], each, digits=1).markdown() for kind, each in rows.items()) + "\n"
 
 
-def headline(records: list[Record]) -> str:
-    """Center loss on a fifth of PTB and on whole corpora, against the best baseline that each recipe has."""
+def headline(studies: dict[str, Study]) -> str:
     rows = []
-    for kind, studies in studies_by_kind(records).items():
-        for study in studies:
-            settings = study.settings
-            is_usual = (settings.architecture, settings.width) == ("lstm", PRESETS[settings.preset]["width"])
-            is_best = has_tuned_dropout(study, records) or len(dropout_search(study, records)) == 1
-            change = effect(study.arm("none"), study.arm("center"), percent=True)
-            if is_usual and is_best and settings.train_fraction in (0.2, 1) and len(change.by_seed) >= 3:
-                rows.append([kind, study.title, len(change.by_seed), change])
+    for study in (studies[name] for name in HEADLINE):
+        change = effect(study.arm("none"), study.arm("center"), percent=True)
+        rows.append([study.kind, study.title, len(change.by_seed), change])
     return Table(["Baseline", "Text and model", "Seeds", f"Center loss: {EFFECT.lower()}"], rows).markdown()
 
 
@@ -83,7 +88,7 @@ def grid_section(path: Path, records: dict[str, Record]) -> str:
     status = f"`lmlib sweep experiments/{path.name}` runs this grid. Recorded: {len(recorded)} of {len(names)}."
     rows = [
         [
-            f"`{record['command']}`",
+            f"`{record['command']}`" + (" †" if "caveat" in record else ""),
             *(perplexity_of(record, split) for split in ("train", "valid", "test")),
             round(record["seconds"] / 60),
             "{hardware}, threads: {threads}, {precision}, torch {torch}".format(**record["environments"][-1]),
@@ -96,17 +101,18 @@ def grid_section(path: Path, records: dict[str, Record]) -> str:
 
 def pages() -> dict[Path, str]:
     """What each of the two files should hold."""
-    records = load_records(ROOT / "experiments" / "records")
+    records, studies = load_records(EXPERIMENTS / "records"), load_studies(EXPERIMENTS)
+    introduction = INTRODUCTION.format(marked=sum("caveat" in record for record in records), recorded=len(records))
     by_name = {record["name"]: record for record in records}
-    sections = [grid_section(path, by_name) for path in sorted((ROOT / "experiments").glob("*.toml"))]
+    sections = [grid_section(path, by_name) for path in sorted(EXPERIMENTS.glob("*.toml"))]
     readme = re.sub(
         r"(?s)<!-- results -->.*<!-- /results -->",
-        lambda _: f"<!-- results -->\n{headline(records)}\n<!-- /results -->",
+        lambda _: f"<!-- results -->\n{headline(studies)}\n<!-- /results -->",
         (ROOT / "README.md").read_text(encoding="utf-8"),
     )
     sections.sort(key=lambda section: "| Command" not in section)
     return {
-        ROOT / "docs" / "results.md": "\n".join([INTRODUCTION, effects_section(records), *sections]),
+        ROOT / "docs" / "results.md": "\n".join([introduction, effects_section(studies.values()), *sections]),
         ROOT / "README.md": readme,
     }
 
@@ -114,5 +120,5 @@ def pages() -> dict[Path, str]:
 if __name__ == "__main__":
     for path, content in pages().items():
         path.write_text(content, encoding="utf-8")
-    figure = plots.effects(all_effects(load_records(ROOT / "experiments" / "records")))
+    figure = plots.effects(all_effects(load_studies(EXPERIMENTS).values()))
     figure.savefig(ROOT / "docs" / "effects.png", dpi=110, metadata={"Software": None})

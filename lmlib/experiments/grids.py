@@ -78,13 +78,16 @@ def _study(table: Table, path: Path, records: Records) -> Study:
         raise ValueError("a study's seeds, weights and tuned values are lists, in square brackets")
     if table.keys() & {"penalty", "weight", "seed"}:
         raise ValueError("a study takes weights and seeds in place of penalty, weight and seed")
+    if not all(each and 0 not in each for each in weights.values()) or "none" in weights:
+        raise ValueError("each penalty needs weights above 0, and the baseline needs none: every study has one")
     study = Study(name, _settings(table, path.parent), records, weights, seeds, tuned, precisions)
-    for seed in seeds:  # so that a mistake is found now, and not after the search
-        study.run(seed=seed)
     for setting, values in tuned.items():
-        Settings.from_dict({setting: values[0] if values else None})
+        Settings.from_dict({setting: getattr(study.baseline, setting, None)})  # which names an unknown one
         if getattr(study.baseline, setting) not in values:
             raise ValueError(f"tuned.{setting} must include the baseline's own {setting}")
+    if unknown := precisions.keys() - set(map(str, seeds)):
+        raise ValueError(f"precision_of_seed has {min(unknown)}, which is not among the seeds")
+    study.runs()  # which checks every value, here where the error can name the file
     return study
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from typing import Any
 
 from ..training.settings import CUSTOM, Settings
@@ -27,7 +28,7 @@ class Study:
     @property
     def title(self) -> str:
         settings = self.baseline
-        corpus = CORPUS_NAMES.get(settings.corpus, settings.corpus)
+        corpus = CORPUS_NAMES.get(settings.corpus, PurePath(settings.corpus).name)
         text = corpus if settings.train_fraction == 1 else f"{settings.train_fraction:.0%} of {corpus}"
         network = {"lstm": "LSTM", "gru": "GRU", "transformer": "Transformer"}.get(settings.architecture, "network")
         return f"{text}, {network} {settings.width}, dropout {settings.dropout:g}"
@@ -41,19 +42,23 @@ class Study:
 
     def run(self, penalty: str = "none", weight: float = 0, seed: int = SEARCH_SEED) -> Settings:
         precision = self.precision_of_seed.get(str(seed), self.baseline.precision)
-        own = {"alpha": Settings.alpha, "center_update": Settings.center_update} if penalty.startswith(CUSTOM) else {}
-        return replace(self.baseline, penalty=penalty, weight=weight, seed=seed, precision=precision, **own)
+        run = replace(self.baseline, penalty=penalty, weight=weight, seed=seed, precision=precision)
+        if penalty.startswith(CUSTOM):  # these two are for lmlib's penalties, beside which it may stand
+            return replace(run, alpha=Settings.alpha, center_update=Settings.center_update)
+        return run
 
     def runs(self) -> list[Settings]:
-        """The search and, once it is over, each fresh seed of the baseline and of each penalty at its best weight."""
+        """The searches, then the fresh seeds: of the baseline, and of each penalty whose weight has been chosen."""
         runs = [self.run()]
         runs += [replace(self.run(), **{name: value}) for name, values in self.tuned.items() for value in values]
         runs += [self.run(penalty, weight) for penalty, weights in self.weights.items() for weight in weights]
-        if all(map(self.records.is_settled, runs)):
-            best = {"none": 0.0} | {penalty: self.best_weight(penalty) for penalty in self.weights}
-            arms = [(penalty, weight) for penalty, weight in best.items() if weight is not None]
-            runs += [self.run(*arm, seed) for seed in self.seeds for arm in arms]
+        best = {penalty: self.best_weight(penalty) for penalty in self.weights if not self.is_searching(penalty)}
+        arms = [("none", 0.0), *((penalty, weight) for penalty, weight in best.items() if weight)]
+        runs += [self.run(*arm, seed) for seed in self.seeds for arm in arms]
         return list(dict.fromkeys(runs))
+
+    def is_searching(self, penalty: str) -> bool:
+        return not all(self.records.is_settled(self.run(penalty, weight)) for weight in self.weights[penalty])
 
     def search(self, penalty: str = "center") -> dict[float, Record]:
         """The first seed's records of this penalty by weight, with the baseline at 0."""
@@ -65,7 +70,7 @@ class Study:
         return self._recorded({value: replace(self.run(), **{name: value}) for value in self.tuned[name]})
 
     def best_weight(self, penalty: str) -> float | None:
-        """None if no weight has a result."""
+        """Of those that have a result so far. None if none has."""
         search = {weight: record for weight, record in self.search(penalty).items() if weight}
         return min(search, key=lambda weight: perplexity_of(search[weight], "valid"), default=None)
 

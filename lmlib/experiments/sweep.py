@@ -40,7 +40,7 @@ def sweep(
         raise ValueError("workers must be at least 1, and is for the local pool: a cluster brings its own")
     recorded = list(filter(shelf.get, planned))
     for settings in recorded:
-        if settings.corpus not in SOURCES and Path(settings.corpus).exists():
+        if settings.corpus not in SOURCES:
             shelf.check_corpus(settings, corpus_of(settings).fingerprint())
     report(f"{len(planned)} runs in the grid, {len(recorded)} already recorded in {shelf.folder}")
     failures: dict[str, str] = {}
@@ -90,7 +90,7 @@ def train_once(
     folder = folder_for(corpus, folder)
     if (folder / DIVERGED).exists():
         raise FloatingPointError((folder / DIVERGED).read_text(encoding="utf-8").strip())
-    options = asdict(settings) | own | {"corpus": corpus}
+    options: dict[str, Any] = asdict(settings) | own | {"corpus": corpus}
     return train(out=folder, resume=True, device=device, progress=watch or False, **options)
 
 

@@ -55,5 +55,5 @@ def test_a_run_outlives_its_worker(write_grid, tmp_path, tiny_corpus, train_tiny
 
 def test_without_dask_the_error_names_the_extra(write_grid, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(ValueError, match=r"needs Dask.*\[cluster\]"):
+    with pytest.raises(ValueError, match='needs Dask: install the extra "cluster"'):
         sweep(write_grid(), scheduler="never used")

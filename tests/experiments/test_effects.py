@@ -1,16 +1,12 @@
-from dataclasses import asdict
-
 import pytest
 
 from lmlib import Settings, plots
 from lmlib.experiments.effects import Effect, all_effects, effect
-from lmlib.experiments.studies import find_study, group_studies
+from lmlib.experiments.studies import Study
 
 
-def record(perplexity, **options):
-    settings = Settings(precision="float32", **options)
-    scores = {split: {"perplexity": perplexity} for split in ("valid", "test")}
-    return {"name": settings.run_name(), "settings": asdict(settings), "scores": scores, "finished": True}
+def record(perplexity):
+    return {"scores": {"test": {"perplexity": perplexity}}}
 
 
 def test_the_interval_is_students():
@@ -34,23 +30,24 @@ def test_runs_are_paired_by_seed_and_the_seed_that_chose_is_left_out_if_it_can_b
     assert effect(before, after, percent=True).by_seed == pytest.approx({1: -10, 2: -10, 3: -10})
 
 
-def test_recipes_and_kinds_of_baseline_are_kept_apart():
-    search = [
-        record(score, preset="quick", dropout=dropout) for dropout, score in [(0.2, 120), (0.35, 100), (0.5, 110)]
+def test_seeds_that_agree_exactly_give_an_interval_of_no_width():
+    nothing = Effect({2: 0.0, 3: 0.0})
+    assert (nothing.interval, nothing.verdict) == ((0, 0), "cannot tell")
+
+
+def test_recipes_and_kinds_of_baseline_are_kept_apart(records, put):
+    studies = [
+        Study("tuned", Settings(dropout=0.35), records, {"center": [1]}, tuned={"dropout": [0.2, 0.35]}),
+        Study("weak", Settings(dropout=0.2), records, {"center": [1], "angle": [1]}),
+        Study("post", Settings(preset="small"), records, {"center": [1]}),
     ]
-    penalized = [record(90, preset="quick", dropout=dropout, penalty="center") for dropout in (0.2, 0.35)]
-    effects = all_effects([*search, *penalized, record(100), record(101, penalty="shrinkage")])
+    for study, baseline, penalized in zip(studies, (100, 120, 100), (90, 90, 101), strict=True):
+        put(study.run(), test=baseline)
+        put(study.run("center", 1), test=penalized)
+    effects = all_effects(studies)
     assert {kind: {label: round(each.mean) for label, each in rows.items()} for kind, rows in effects.items()} == {
-        "The post's recipe, dropout not tuned": {"PTB, LSTM 200, dropout 0.2: shrinkage": 1},
+        "The post's recipe, dropout not tuned": {"PTB, LSTM 200, dropout 0.2: center": 1},
         "The quick recipe, dropout not tuned": {"PTB, LSTM 128, dropout 0.2: center": -25},
         "The quick recipe, dropout tuned": {"PTB, LSTM 128, dropout 0.35: center": -10},
     }
     assert len(plots.effects(effects).axes[0].get_yticklabels()) == 6
-
-
-def test_a_study_is_found_by_all_its_settings_whatever_else_is_recorded():
-    kinds = [{"layers": 1}, {}, {"epochs": 3}]
-    studies = group_studies([record(100, penalty=penalty, **kind) for kind in kinds for penalty in ("none", "center")])
-    assert find_study(studies, preset="small").settings == Settings(precision="float32")
-    with pytest.raises(ValueError, match="no recorded study"):
-        find_study(studies, preset="large")

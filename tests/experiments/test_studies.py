@@ -1,66 +1,69 @@
-from dataclasses import asdict
+import math
 
 import pytest
 
 from lmlib import Settings
-from lmlib.experiments.studies import Study, group_studies
+from lmlib.experiments.studies import Study
+from lmlib.training.storage import write_json
 
 
-def record(penalty="none", weight=0, seed=1, valid=100, test=100, finished=True, **options):
-    scores = {"valid": {"perplexity": valid}, "test": {"perplexity": test}}
-    settings = Settings(penalty=penalty, weight=weight, seed=seed, **options)
-    return {"settings": asdict(settings), "scores": scores, "finished": finished}
+@pytest.fixture
+def study(records):
+    return Study("mine", Settings(precision="float32"), records, {"center": [5, 2], "angle": [1]}, seeds=[2, 3])
 
 
-def test_the_weight_is_chosen_on_the_first_seeds_validation_and_seeds_are_paired():
-    baselines = [record(valid=80), record(seed=2)]
-    best = [record("center", 2, seed, valid=90, test=99) for seed in (1, 2, 3)]
-    others = [record("center", 5, valid=95, test=1), record("center", 5, seed=2, valid=1), record("angle", 1, valid=1)]
-    (study,) = group_studies(others + best + baselines)
+def planned(study):
+    return [(run.penalty, run.weight, run.seed) for run in study.runs()]
+
+
+def test_the_weight_is_chosen_on_the_first_seeds_validation(study, put):
+    put(study.run(), valid=80)
+    best = {seed: put(study.run("center", 2, seed), valid=90, test=99) for seed in (1, 2)}
+    put(study.run("center", 5), valid=95, test=1)
+    put(study.run("center", 5, seed=2), valid=1)
+    put(study.run("center", 3), valid=1)  # recorded, but not declared
     assert list(study.search()) == [0, 2, 5]
-    assert study.best_weight("center") == 2
-    assert study.pairs("center") == {1: (baselines[0], best[0]), 2: (baselines[1], best[1])}
-    assert (study.best_weight("shrinkage"), study.pairs("shrinkage")) == (None, {})
+    assert (study.best_weight("center"), study.arm("center")) == (2, best)
+    assert (study.best_weight("angle"), study.arm("angle")) == (None, {})
 
 
-@pytest.mark.parametrize(
-    "change",
-    [{"finished": False}, {"seed": 2}, {"precision": "bfloat16"}, {"epochs": 3}, {"corpus": "wikitext-2"}],
-    ids=str,
-)
-def test_runs_that_cannot_be_compared_make_no_study(change):
-    assert group_studies([record(), record("center", 1, **change)]) == []
-    assert group_studies([record(**change), record("center", 1), record("center", 2)]) == []
+def test_a_penaltys_fresh_seeds_wait_for_its_whole_search(study, put):
+    search = [("none", 0, 1), ("center", 5, 1), ("center", 2, 1), ("angle", 1, 1)]
+    put(study.run("center", 5), valid=95)
+    assert planned(study) == [*search, ("none", 0, 2), ("none", 0, 3)]
+    put(study.run("center", 2), valid=90)
+    assert planned(study) == [*search, ("none", 0, 2), ("center", 2, 2), ("none", 0, 3), ("center", 2, 3)]
 
 
-def test_a_later_seed_may_have_another_precision_but_a_pair_never_mixes_two():
-    first = (record(precision="float32"), record("center", 1, precision="float32"))
-    second = (record(seed=2, precision="bfloat16"), record("center", 1, seed=2, precision="bfloat16"))
-    mixed = (record(seed=3, precision="float32"), record("center", 1, seed=3, precision="bfloat16"))
-    longer = [record(*arm, seed=4, precision="bfloat16", epochs=20) for arm in [("none", 0), ("center", 1)]]
-    (study,) = group_studies([*second, *mixed, *longer, *first, record("center", 2, precision="bfloat16")])
-    assert study.pairs("center") == {1: first, 2: second}
-    assert list(study.search()) == [0, 1]
+def test_a_weight_that_diverged_ends_its_part_of_the_search_and_is_never_chosen(study, put, records):
+    put(study.run("center", 5), valid=95)
+    records.put(study.run("center", 2), FloatingPointError("too large"))
+    records.put(study.run("angle", 1), FloatingPointError("too large"))
+    assert records.divergence(study.run("center", 2)) == "too large"
+    assert planned(study)[4:] == [("none", 0, 2), ("center", 5, 2), ("none", 0, 3), ("center", 5, 3)]
 
 
-@pytest.mark.parametrize(
-    "later, name, precisions",
-    [
-        ("bfloat16", "PTB, small, bfloat16", {1: "bfloat16", 2: "bfloat16"}),
-        ("float32", "PTB, small", {1: "bfloat16", 2: "float32"}),
-        ("auto", "PTB, small, bfloat16", {1: "bfloat16"}),
-    ],
-)
-def test_a_study_is_named_for_a_precision_only_if_every_seed_has_it(later, name, precisions):
-    arms = [("none", 0), ("center", 1)]
-    records = [record(*arm, seed, precision=kind) for arm in arms for seed, kind in [(2, later), (1, "bfloat16")]]
-    (study,) = group_studies(records)
-    assert (study.name, study.precisions) == (name, precisions)
+@pytest.mark.parametrize("split", ["valid", "test"])
+def test_an_infinite_perplexity_has_diverged(study, put, records, split):
+    assert put(study.run(), **{split: math.inf}) is None
+    assert [path.suffix for path in records.folder.iterdir()] == [".diverged"]
+    write_json(records.path(study.run(seed=2)), {"scores": {split: {"perplexity": math.inf}}})  # as lmlib 0.2 did
+    assert [records.divergence(study.run(seed=seed)) for seed in (1, 2, 3)] == [
+        *["its perplexity is infinite"] * 2,
+        None,
+    ]
+    assert study.arm("none") == {}
 
 
-def test_studies_come_by_size_corpus_and_fraction():
-    kinds = [{"preset": "large"}, {"corpus": "wikitext-2"}, {"train_fraction": 0.2, "epochs": 15}, {}]
-    records = [record(*arm, precision="float32", **kind) for kind in kinds for arm in [("none", 0), ("center", 1)]]
-    names = ["PTB, small", "20% of PTB, small, epochs 15", "WikiText-2, small", "PTB, large"]
-    assert [study.name for study in group_studies(records)] == names
-    assert Study(Settings(precision="bfloat16")).name == "PTB, small, bfloat16"
+def test_all_runs_of_a_seed_share_its_precision(records):
+    study = Study("mine", Settings(precision="float32"), records, {}, precision_of_seed={"2": "bfloat16"})
+    precisions = {seed: {study.run(*arm, seed).precision for arm in [("none", 0), ("center", 1)]} for seed in (1, 2)}
+    assert precisions == {1: {"float32"}, 2: {"bfloat16"}}
+
+
+def test_a_tuned_setting_is_searched_with_no_penalty(records, put):
+    study = Study("mine", Settings(dropout=0.2), records, {"center": [1]}, tuned={"dropout": [0.1, 0.2, 0.5]})
+    runs = [(run.penalty, run.dropout) for run in study.runs()]
+    assert runs == [("none", 0.2), ("none", 0.1), ("none", 0.5), ("center", 0.2)]
+    record = put(Settings(dropout=0.5))
+    assert study.tuning("dropout") == {0.5: record}

@@ -16,7 +16,7 @@ import pytest
 
 import lmlib
 from lmlib.cli import main
-from lmlib.experiments.grids import read_grid
+from lmlib.experiments.grids import load_studies, read_grid
 from lmlib.experiments.records import load_records, make_record
 from lmlib.experiments.sweep import sweep
 from lmlib.training.runs import default_folder
@@ -34,7 +34,7 @@ def test_a_sweep_runs_what_is_missing_resumes_and_outlives_a_failure(write_grid,
     grid = write_grid("[[arm]]\nweight = 1e39\npenalty = 'center'\n[[arm]]\nseed = [1, 2, 3]")
     failing, recorded, cut_off, fresh = read_grid(grid)
     (tmp_path / "records").mkdir()
-    (tmp_path / "records" / f"{recorded.run_name()}.json").write_text('{"scores": "kept"}')
+    (tmp_path / "records" / f"{recorded.run_name()}.json").write_text('{"scores": {}, "kept": true}')
     train_tiny(default_folder(cut_off), seed=2, max_steps=4)
 
     lines = []
@@ -42,9 +42,9 @@ def test_a_sweep_runs_what_is_missing_resumes_and_outlives_a_failure(write_grid,
     assert list(failures) == [failing.run_name()]
     assert "no longer finite" in failures[failing.run_name()]
     assert lines[0].startswith("4 runs in the grid, 1 already recorded")
-    assert sorted(line.split(":")[0] for line in lines[1:]) == ["done", "done", "failed"]
+    assert sorted(line.split(":")[0] for line in lines[1:]) == ["diverged", "done", "done"]
     kept, *made = load_records(tmp_path / "records")
-    assert kept == {"scores": "kept"}
+    assert kept == {"scores": {}, "kept": True}
     assert not default_folder(recorded).exists()
     for record, settings, first_step in zip(made, (cut_off, fresh), (4, 6), strict=True):
         undisturbed = train_tiny(tmp_path / settings.run_name(), seed=settings.seed)
@@ -53,8 +53,26 @@ def test_a_sweep_runs_what_is_missing_resumes_and_outlives_a_failure(write_grid,
     assert sweep(write_grid(seed=[1, 2, 3]), scheduler="never used", report=lines.append) == {}
 
 
-def test_a_killed_worker_is_a_failure_and_other_children_are_left_alone(write_grid):
-    grid = write_grid(epochs=100_000)
+def test_a_repeated_sweep_reports_a_diverged_arm_and_does_not_train_it(write_grid, tmp_path, runs_folder):
+    grid = write_grid(learning_rate=1e6)  # the losses stay finite, and the perplexity does not
+    failures = sweep(grid, workers=1, device="cpu")
+    assert ["perplexity inf" in message for message in failures.values()] == [True]
+    assert [path.suffix for path in (tmp_path / "records").iterdir()] == [".diverged"]
+    shutil.rmtree(runs_folder)
+    lines = []
+    assert sweep(grid, workers=1, device="cpu", report=lines.append) == failures
+    assert lines[1].startswith("diverged: ") and not runs_folder.exists()
+
+
+def test_a_sweep_takes_a_study_from_its_search_to_its_seeds(write_grid, tmp_path):
+    failures = sweep(write_grid("[[study]]\nweights.center = [1, 1e39]\nseeds = [2]"), workers=2, device="cpu")
+    study = load_studies(tmp_path)["grid"]
+    assert list(failures) == [study.run("center", 1e39).run_name()]
+    assert list(study.arm("none")) == list(study.arm("center")) == [1, 2]
+
+
+def test_a_killed_worker_costs_no_other_run_and_other_children_are_left_alone(write_grid, tmp_path):
+    grid = write_grid(epochs=[100_000, 1])
     bystander = multiprocessing.get_context("spawn").Process(target=time.sleep, args=(600,))
     bystander.start()
     before = set(multiprocessing.active_children())
@@ -68,6 +86,7 @@ def test_a_killed_worker_is_a_failure_and_other_children_are_left_alone(write_gr
         threading.Thread(target=kill_worker, daemon=True).start()
         (message,) = sweep(grid, workers=1, device="cpu").values()
         assert "its process ended" in message
+        assert [record["settings"]["epochs"] for record in load_records(tmp_path / "records")] == [1]
         assert bystander.is_alive()
     finally:
         bystander.kill()
@@ -75,7 +94,7 @@ def test_a_killed_worker_is_a_failure_and_other_children_are_left_alone(write_gr
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
-@pytest.mark.parametrize("how", ["ctrl-c", "kill -9"])
+@pytest.mark.parametrize("how", ["ctrl-c", "kill", "kill -9"])
 def test_a_stopped_sweep_has_its_worker_save_and_leave(write_grid, runs_folder, how):
     grid = write_grid(epochs=100_000, seed=[1, 2])
     command = [sys.executable, "-m", "lmlib", "sweep", str(grid), "--workers", "1", "--device", "cpu"]
@@ -85,13 +104,14 @@ def test_a_stopped_sweep_has_its_worker_save_and_leave(write_grid, runs_folder, 
             if how == "ctrl-c":
                 os.killpg(process.pid, signal.SIGINT)
             else:
-                process.kill()
+                process.send_signal(signal.SIGTERM if how == "kill" else signal.SIGKILL)
             errors = process.communicate(timeout=300)[1]  # the pipe closes when the worker has left too
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-    expected = (130, ["lmlib: interrupted: run it again to go on"]) if how == "ctrl-c" else (-9, [])
-    assert (process.returncode, errors.splitlines()[1:]) == expected
+    assert process.returncode == {"ctrl-c": 130, "kill": -15, "kill -9": -9}[how]
+    if how != "kill -9":  # after which Python may say what it has cleaned up
+        assert errors.splitlines()[1:] == (["lmlib: interrupted: run it again to go on"] if how == "ctrl-c" else [])
     (folder,) = runs_folder.iterdir()
     assert not list(folder.glob(".*.partial"))
     steps = lmlib.Run(folder).history.steps + 1
