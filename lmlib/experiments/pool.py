@@ -13,6 +13,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 import torch
+from tqdm import tqdm
 
 from ..hardware import choose_device
 from ..training.settings import Settings
@@ -62,4 +63,5 @@ def _prepare(lifeline: Connection, threads: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     torch.set_num_threads(threads)
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which Python reports as leaked after a `kill`
     threading.Thread(target=leave_with_sweep, daemon=True).start()

@@ -50,6 +50,7 @@ def test_a_run_outlives_its_worker(write_grid, tmp_path, tiny_corpus, train_tiny
     assert list(map(int, (tmp_path / "steps").read_text().split())) == [*range(9), *range(6, 18)]
     for seed, record in zip((1, 2), load_records(tmp_path / "records"), strict=True):
         undisturbed = make_record(train_tiny(tmp_path / str(seed), penalty="center", seed=seed), tiny_corpus, "cpu")
+        assert record.pop("diagnostics")["temperature"] > 0
         assert record | {"seconds": 0} == undisturbed | {"seconds": 0}
 
 
