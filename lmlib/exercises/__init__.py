@@ -1,17 +1,21 @@
 """`check(function)` tries a reader's answer on about a hundred inputs, and shows the smallest on which it is wrong."""
 
 import copy
+import inspect
 import io
 import re
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from random import Random
 from typing import Any
 
 import torch
 
-from .cases import CASES
-from .drawn import draw_cases
+from . import cases
+
+DRAWS = {name: draw for name, draw in inspect.getmembers(cases, inspect.isfunction) if not name.startswith("_")}
+SIZES, EACH = range(1, 9), 12
 
 
 @dataclass(frozen=True)
@@ -26,10 +30,11 @@ class Verdict:
 def check(function: Callable[..., Any]) -> Verdict:
     """It never raises for a wrong or missing answer, so that "Run All" goes on."""
     name = getattr(function, "__name__", repr(function))
-    if name not in CASES:
+    if name not in DRAWS:
         raise ValueError(f"no exercise is called {name}: pass the function itself, under the name that it was given")
-    cases = sorted(CASES[name] + draw_cases(name), key=lambda case: _size(case[0]))
-    for index, (arguments, expected) in enumerate(cases):
+    chance = Random(name)
+    trials = cases.EDGES.get(name, []) + [DRAWS[name](chance, n) for n in SIZES for _ in range(EACH)]
+    for index, (arguments, expected) in enumerate(sorted(trials, key=lambda case: _size(case[0]))):
         call, printed = f"{name}({', '.join(map(_show, arguments))})", io.StringIO()
         try:
             with redirect_stdout(printed):  # only the failing call's prints are of any use
@@ -49,7 +54,7 @@ def check(function: Callable[..., Any]) -> Verdict:
                 fault = f"gave {_show(answer)}, but should give {_show(expected)}"
         aside = f"\nIt printed: {printed.getvalue().strip()[:500]}" if printed.getvalue() else ""
         return Verdict(False, f"✗ {call} {fault}{aside}")
-    return Verdict(True, f"✓ {name} is right on all {len(cases)} inputs.")
+    return Verdict(True, f"✓ {name} is right on all {len(trials)} inputs.")
 
 
 def _size(value: Any) -> int:

@@ -1,92 +1,144 @@
-"""Each coding exercise's inputs and right answers. These are chosen to catch the usual slips; drawn.py adds more."""
+"""Inputs with their answers. Each function draws one for the exercise of its name, and `n` sets the input's size."""
 
-from math import inf, log, sqrt
+import math
+import statistics
+from collections import Counter
+from itertools import accumulate, pairwise
+from random import Random
 from typing import Any
 
+import torch
 from torch import tensor
 
-CASES: dict[str, list[tuple[tuple[Any, ...], Any]]] = {
-    # Notebook 01
-    "perplexity_of": [(([0.5, 0.125],), 4), (([1.0],), 1), (([0.01] * 200,), 100), (([0.5, 0.0],), inf)],
-    "combine": [
-        (([(log(2), 5), (log(8), 5)],), 4),
-        (([(log(2), 3), (log(32), 1)],), 4),
-        (([(log(7), 10)],), 7),
-    ],
-    # Notebook 02
-    "effective_size": [(([0.25] * 4,), 4), (([0.5, 0.25, 0.25],), 2**1.5), (([0.5, 0.0, 0.5],), 2), (([1.0, 0.0],), 1)],
-    "long_run_perplexity": [
-        (([0.9, 0.1], [0.5, 0.5]), 2),
-        (([0.5, 0.5], [0.9, 0.1]), 1 / 0.3),
-        (([0.0, 1.0], [0.99, 0.01]), 100),
-        (([1.0, 0.0], [1.0, 0.0]), 1),
-        (([0.5, 0.5], [1.0, 0.0]), inf),
-    ],
-    # Notebook 03
-    "continuation_counts": [
-        ((["a", "b", "c"],), {"b": 1, "c": 1}),
-        ((["san", "francisco", "san", "francisco"],), {"francisco": 1, "san": 1}),
-        ((["a", "x", "b", "x", "a", "x"],), {"x": 2, "b": 1, "a": 1}),
-    ],
-    "mixture_perplexity": [
-        ((tensor([0.5, 0.5]).log(), tensor([0.5, 0.5]).log(), 0.3), 2),
-        ((tensor([0.4, 0.1]).log(), tensor([0.1, 0.4]).log(), 0.5), 4),
-        ((tensor([0.8, 0.0]).log(), tensor([0.0, 0.1]).log(), 0.75), 1 / sqrt(0.6 * 0.025)),
-    ],
-    # Notebook 04
-    "count_parameters": [((10, 1, 1), 36), ((10, 3, 2), 232), ((10_000, 200, 2), 2_653_200)],
-    "keep_top_k": [
-        ((tensor([0.5, 0.3, 0.2]), 2), [0.625, 0.375, 0]),
-        ((tensor([0.1, 0.6, 0.3]), 1), [0, 1, 0]),
-        ((tensor([0.2, 0.1, 0.7]), 3), [0.2, 0.1, 0.7]),
-    ],
-    # Notebook 05
-    "critical_alpha": [
-        ((tensor([7, 7, 7, 7]),), 0.5),
-        ((tensor([0, 1, 2]),), 2),
-        ((tensor([3, 9, 3, 1, 3, 3, 3]),), 0.4),
-    ],
-    "penalty_gradient": [
-        ((tensor([0.0, 1.0]), tensor([1.0, 0.0])), [-1, 2]),
-        ((tensor([3.0, 0.0]), tensor([1.0, 0.0])), [0, 0]),
-        ((tensor([3.0, 4.0]), tensor([1.0, 0.0])), [-0.8, 5.6]),
-        ((tensor([3.0, 4.0, 0.0]), tensor([0.0, 0.0, 1.0])), [4, 16 / 3, -10 / 3]),
-    ],
-    # Notebook 06
-    "steps_in_epoch": [((700, 20, 35), 1), ((720, 20, 35), 2), ((719, 20, 35), 1), ((929_589, 20, 35), 1328)],
-    "plateau_rate": [
-        (([5.0, 4.8],), 20),
-        (([5.0, 4.0, 4.5],), 5),
-        (([5.0, 5.1],), 5),
-        (([5.0, 5.2, 5.1],), 1.25),
-        (([5.0, 5.0, 4.0],), 5),
-    ],
-    # Notebook 07
-    "paired_summary": [
-        (([90.0, 100.0], [88.0, 96.0]), [-3, 1]),
-        (([90.0, 95.0, 100.0], [89.0, 94.0, 99.0]), [-1, 0]),
-        (([10.0, 10.0, 10.0], [9.0, 10.0, 14.0]), [1, sqrt(7 / 3)]),
-    ],
-    "honest_result": [
-        (({0.5: (98.0, 94.0), 1.5: (96.0, 92.0)},), 92),
-        (({0.5: (97.0, 91.0), 1.5: (96.0, 93.0), 5: (99.0, 95.0)},), 93),
-    ],
-    # Notebook 08
-    "to_bits_per_byte": [((4.0, 3, "abcdef"), 1), ((256.0, 2, "ab"), 8), ((32.0, 1, "café"), 1)],
-    "per_word": [((10.0, 200, 100), 100), ((50.0, 7, 7), 50), ((4.0, 3, 2), 8)],
-    # Notebook 09
-    "causal_weights": [
-        ((tensor([[0.0, 0.0], [0.0, 0.0]]),), [[1, 0], [0.5, 0.5]]),
-        ((tensor([[1.0, 9.0], [0.0, log(3)]]),), [[1, 0], [0.25, 0.75]]),
-    ],
-    "tokens_read": [((8, 4, 4), 8), ((8, 4, 2), 12), ((9, 4, 4), 12), ((3, 4, 2), 3)],
-    # Notebook 10
-    "nucleus_size": [
-        (([0.5, 0.3, 0.2], 0.6), 2),
-        (([0.1, 0.7, 0.2], 0.6), 1),
-        (([0.5, 0.25, 0.25], 0.75), 2),
-        (([0.7, 0.3], 0.7), 1),
-        (([0.1] * 10, 0.8), 8),
-    ],
-    "game_perplexity": [(([[1, 1, 1, 1]], [2]), 4), (([[3, 1], [2, 6]], [1, 0]), 4), (([[1, 0]], [1]), inf)],
+Case = tuple[tuple[Any, ...], Any]
+
+# What a draw would seldom or never give: underflow, a zero, and a border that rounding can move.
+EDGES: dict[str, list[Case]] = {
+    "perplexity_of": [(([1.0],), 1), (([0.01] * 200,), 100)],
+    "mixture_perplexity": [((tensor([0.8, 0.0]).log(), tensor([0.0, 0.1]).log(), 0.75), (0.6 * 0.025) ** -0.5)],
+    "nucleus_size": [(([0.5, 0.25, 0.25], 0.75), 2), (([0.7, 0.3], 0.7), 1), (([0.1] * 10, 0.8), 8)],
 }
+
+
+def _shares(chance: Random, n: int, zeros: bool = True) -> list[float]:
+    """n probabilities in hundredths, which sum to 1."""
+    cuts = chance.choices(range(0, 101, 5), k=n - 1) if zeros else chance.sample(range(1, 100), n - 1)
+    return [(end - start) / 100 for start, end in pairwise([0, *sorted(cuts), 100])]
+
+
+def _perplexity(probs: list[float]) -> float:
+    return statistics.geometric_mean(probs) ** -1 if all(probs) else math.inf
+
+
+def perplexity_of(chance: Random, n: int) -> Case:
+    probs = [chance.randrange(21) / 20 for _ in range(n)]
+    return (probs,), _perplexity(probs)
+
+
+def combine(chance: Random, n: int) -> Case:
+    batches = [(chance.randint(1, 12) / 2, chance.randint(1, 9)) for _ in range(n)]
+    return (batches,), math.exp(statistics.fmean(*zip(*batches, strict=True)))
+
+
+def effective_size(chance: Random, n: int) -> Case:
+    probs = _shares(chance, n + 1)
+    return (probs,), math.prod(q**-q for q in probs)
+
+
+def long_run_perplexity(chance: Random, n: int) -> Case:
+    p, q = _shares(chance, n + 1), _shares(chance, n + 1)
+    return (p, q), torch.xlogy(tensor(p).double(), tensor(q).double()).sum().neg().exp().item()
+
+
+def continuation_counts(chance: Random, n: int) -> Case:
+    words = chance.choices("abc", k=n + 1)
+    return (words,), dict(Counter(word for _, word in sorted(set(pairwise(words)))))
+
+
+def mixture_perplexity(chance: Random, n: int) -> Case:
+    first, second = (tensor([chance.randint(1, 10) / 10 for _ in range(n)]) for _ in range(2))
+    share = chance.randrange(11) / 10
+    return (first.log(), second.log(), share), _perplexity((share * first + (1 - share) * second).tolist())
+
+
+def count_parameters(chance: Random, n: int) -> Case:
+    size, width, layers = chance.randint(2, 10 * n), chance.randint(1, 3 * n), chance.randint(1, 4)
+    return (size, width, layers), size * (width + 1) + layers * 8 * width * (width + 1)
+
+
+def keep_top_k(chance: Random, n: int) -> Case:
+    weights, k = tensor(chance.sample(range(1, 30), n + 1)), chance.randint(1, n + 1)
+    kept = weights * (weights >= weights.topk(k).values[-1])
+    return (weights / weights.sum(), k), (kept / kept.sum()).tolist()
+
+
+def critical_alpha(chance: Random, n: int) -> Case:
+    labels = chance.choices(range(5), k=2 * n)
+    return (tensor(labels),), 2 / max(Counter(labels).values())
+
+
+def penalty_gradient(chance: Random, n: int) -> Case:
+    h, c = (tensor([float(chance.choice([-4, -3, -1, 1, 2, 4])) for _ in range(n + 1)]) for _ in range(2))
+    c = c / c.norm()
+    return (h, c), torch.func.grad(lambda h: (h - h.norm() * c).square().mean())(h.double()).tolist()
+
+
+def steps_in_epoch(chance: Random, n: int) -> Case:
+    columns, num_steps = chance.randint(1, n + 1), chance.randint(1, n + 1)
+    tokens = chance.randint(columns, 20 * n)
+    return (tokens, columns, num_steps), len(range(0, tokens // columns, num_steps))
+
+
+def plateau_rate(chance: Random, n: int) -> Case:
+    losses = [chance.randint(6, 12) / 2 for _ in range(n)]
+    return (losses,), 20 / 4 ** sum(losses[epoch] >= min(losses[:epoch]) for epoch in range(1, n))
+
+
+def paired_summary(chance: Random, n: int) -> Case:
+    baseline, other = ([float(chance.randint(90, 99)) for _ in range(n + 1)] for _ in range(2))
+    changes = tensor(other) - tensor(baseline)
+    return (baseline, other), [changes.mean().item(), changes.std().item() / math.sqrt(n + 1)]
+
+
+def honest_result(chance: Random, n: int) -> Case:
+    weights = sorted(chance.sample([0.1, 0.2, 0.5, 1, 1.5, 2, 5, 10, 20], n + 1))
+    scores = list(zip(chance.sample(range(95, 110), n + 1), chance.sample(range(88, 103), n + 1), strict=True))
+    return (dict(zip(weights, scores, strict=True)),), min(scores)[1]
+
+
+def per_word(chance: Random, n: int) -> Case:
+    perplexity, words = float(chance.randint(2, 30)), chance.randint(1, 5 * n)
+    tokens = chance.randint(words, 2 * words)
+    return (perplexity, tokens, words), perplexity ** (tokens / words)
+
+
+def to_bits_per_byte(chance: Random, n: int) -> Case:
+    perplexity, tokens, text = (
+        float(chance.randint(2, 99)),
+        chance.randint(1, n),
+        "".join(chance.choices("ab é語🐦", k=n)),
+    )
+    return (perplexity, tokens, text), tokens * math.log2(perplexity) / len(text.encode())
+
+
+def causal_weights(chance: Random, n: int) -> Case:
+    scores = tensor([[float(chance.randint(-3, 3)) for _ in range(n + 1)] for _ in range(n + 1)])
+    allowed = scores.exp().tril()
+    return (scores,), (allowed / allowed.sum(1, keepdim=True)).tolist()
+
+
+def tokens_read(chance: Random, n: int) -> Case:
+    length, context = chance.randint(1, 6 * n), chance.randint(1, n + 2)
+    stride = chance.randint(1, context)
+    return (length, context, stride), min(length, context) * (1 + len(range(context, length, stride)))
+
+
+def nucleus_size(chance: Random, n: int) -> Case:
+    probs, p = _shares(chance, n + 1, zeros=False), (chance.randrange(99) * 10 + 5) / 1000  # never at a border
+    return (probs, p), 1 + sum(total < p for total in accumulate(sorted(probs, reverse=True)))
+
+
+def game_perplexity(chance: Random, n: int) -> Case:
+    chips = [chance.sample(range(12), 3) for _ in range(n)]
+    answers = chance.choices(range(3), k=n)
+    return (chips, answers), _perplexity([row[answer] / sum(row) for row, answer in zip(chips, answers, strict=True)])

@@ -9,8 +9,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from lmlib.exercises import check
-from lmlib.exercises.cases import CASES
+from lmlib.exercises import DRAWS, check
 
 NOTEBOOKS = {
     path.stem: nbformat.read(path, as_version=4).cells
@@ -135,7 +134,7 @@ def test_a_notebook_ends_with_three_to_five_exercises_with_solutions(name):
 
 
 def test_every_checker_is_used_once():
-    assert sorted(name for name, _, _ in EXERCISES) == sorted(CASES)
+    assert sorted(name for name, _, _ in EXERCISES) == sorted(DRAWS)
 
 
 @pytest.mark.parametrize(("name", "cells", "index"), EXERCISES, ids=[name for name, _, _ in EXERCISES])
@@ -164,14 +163,14 @@ def test_the_smallest_failure_is_shown():
     def plateau_rate(losses):
         return 20 / 4 ** sum(loss >= losses[0] for loss in losses[1:])
 
-    assert check(plateau_rate).message == "✗ plateau_rate([5.0, 4.0, 4.5]) gave 20.0, but should give 5"
+    assert check(plateau_rate).message == "✗ plateau_rate([5.5, 3.5, 4.5]) gave 20.0, but should give 5.0"
 
 
 def test_an_answer_that_prints_is_told_to_return_and_only_one_print_is_shown(capsys):
     def per_word(perplexity, tokens, words):
         print(perplexity ** (tokens / words))
 
-    assert re.fullmatch(r"✗ per_word.*use return, and not print\nIt printed: 100.0", check(per_word).message)
+    assert re.fullmatch(r"✗ per_word.*use return, and not print\nIt printed: 14.0", check(per_word).message)
     assert capsys.readouterr().out == ""
 
 
