@@ -24,10 +24,8 @@ class Batching(Explorer):
             "num_steps": control(ipywidgets.IntSlider, "num_steps", value=3, min=1, max=8),
             "block": control(ipywidgets.IntSlider, "block", value=1, min=1),
         }
-        height = (
-            f"{22 * (len(words) // MIN_COLUMNS) + 40}px"  # room for the longest table, so that the page stays still
-        )
-        super().__init__(controls, ipywidgets.HTML(layout={"min_height": height}))
+        height = 22 * (len(words) // MIN_COLUMNS) + 40  # room for the longest table, so that the page stays still
+        super().__init__(controls, ipywidgets.HTML(layout={"min_height": f"{height}px"}))
 
     def update(self, columns: int, num_steps: int, block: int) -> Numbers:
         length = len(self.words) - 1

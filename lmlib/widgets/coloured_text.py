@@ -15,7 +15,7 @@ class ColouredText(TextExplorer):
     def __init__(self, models: Mapping[str, LanguageModel], text: str) -> None:
         self.models = models
         self.words: list[Word] = []
-        super().__init__(text, model=control(ipywidgets.Dropdown, "model", 290, options=list(models)))
+        super().__init__(text, model=control(ipywidgets.Dropdown, "model", 270, options=list(models)))
 
     def update(self, text: str, lines: bool | None, model: str) -> Numbers:
         check_length("the text", len(text))

@@ -72,11 +72,11 @@ class Colouring:
         perplexity, tokens = f"{score.perplexity:,.2f}", {"tokens": f"{score.tokens:,}"}
         if not score.unknown:
             return {"perplexity": perplexity, **tokens, "unknown words": "0"}, ""
-        unknown = {"unknown words": f"{score.unknown:,} ({score.unknown / score.tokens:.1%})"}
         try:
             self.passage.vocab.check_mostly_known(self.passage.ids, self.passage.text or "")
         except ValueError as error:
-            return unknown | tokens, str(error)
+            return {"unknown words": f"{score.unknown:,}"} | tokens, str(error)  # the error has the share of words
+        unknown = {"unknown words": f"{score.unknown:,} ({score.unknown / score.tokens:.1%})"}
         known = {"perplexity of known words": f"{score.known_perplexity or math.nan:,.2f}"}
         note = "Dashed words are unknown. The model had only to predict <unk> for them, which flatters its score."
         return known | unknown | {"perplexity with <unk>": perplexity} | tokens, note

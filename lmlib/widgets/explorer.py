@@ -85,7 +85,7 @@ class Explorer:
     def show(self) -> None:
         self.tell()
         self.view.layout.display = None if self.numbers else "none"
-        tile = "min-width:12.5em;line-height:1.3"  # wider than any number, so that nothing jumps
+        tile = "min-width:11.5em;line-height:1.3"  # wider than any number, so that nothing jumps
         tiles = "".join(
             f'<div style="{tile}"><div style="opacity:.75">{escape(label)}</div>'
             f'<b style="font-size:1.6em;font-variant-numeric:tabular-nums">{escape(value)}</b></div>'

@@ -27,12 +27,8 @@ class ShannonGame(Explorer):
     needs_kernel = True
 
     def __init__(self, rounds: Sequence[Round], players: Mapping[str, Player], length: int = 10) -> None:
-        self.rounds, self.players, self.length, self.example = (
-            rounds,
-            players,
-            length,
-            repr((rounds[0], length, *players)),
-        )
+        self.rounds, self.players, self.length = rounds, players, length
+        self.example = repr((rounds[0], length, *players))
         self.turn = 0  # counted over all games
         self.bets: list[dict[str, float]] = []  # in each round of this game, by player
         controls = {

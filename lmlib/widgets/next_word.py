@@ -45,13 +45,9 @@ class NextWord(FigureExplorer):
         if prompt != self.prompt.text:
             self.read(prompt)
             self.draw_background()
-        self.notes += self.prompt.notes()
+        self.notes += self.prompt.notes
         probs = temper(self.prompt.logits, temperature)
         top = probs[self.top].tolist()
         for bar, width in zip(self.bars, [*top, 1 - sum(top)], strict=True):
             bar.set_width(width)
-        return {
-            "effective vocabulary": number(round(effective_vocabulary(probs).item(), 1)),
-            "V": f"{len(probs):,}",
-            "unknown words in the prompt": str(len(self.prompt.unknown)),
-        }
+        return {"effective vocabulary": number(round(effective_vocabulary(probs).item(), 1)), "V": f"{len(probs):,}"}

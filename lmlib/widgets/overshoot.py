@@ -14,7 +14,7 @@ class Overshoot(FigureExplorer):
     """A one-dimensional center starts at 0, and every batch holds n features at 1."""
 
     @house_style()
-    def __init__(self, alpha: float = 0.05, n: int = 38) -> None:
+    def __init__(self) -> None:
         picture = Picture("a center's position after each update", 7.5, 3)
         ax = picture.subplots()
         ax.axhline(1, color=GREY, linestyle="--", linewidth=1, label="where the features are")
@@ -25,8 +25,8 @@ class Overshoot(FigureExplorer):
         ax.set(xlim=(-0.2, UPDATES + 0.2), ylim=(-3, 5), xlabel="updates", ylabel="the center's position")
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0)
         controls = {
-            "alpha": control(ipywidgets.FloatSlider, "α", value=alpha, max=0.2, step=0.005, readout_format=".3f"),
-            "n": control(ipywidgets.IntSlider, "n", value=n, min=1, max=60),
+            "alpha": control(ipywidgets.FloatSlider, "α", value=0.05, max=0.2, step=0.005, readout_format=".3f"),
+            "n": control(ipywidgets.IntSlider, "n", value=38, min=1, max=60),
         }
         super().__init__(controls, picture, list(self.lines.values()))
 

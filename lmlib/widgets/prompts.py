@@ -19,7 +19,7 @@ def prompt_box(prompts: Sequence[str]) -> Any:
 
 
 class Prompt:
-    """A `text` as the model read it: its `tokens`, its `unknown` words, and the `logits` for what comes next."""
+    """A `text` as the model read it: its `tokens`, the `logits` for what comes next, and `notes` for the reader."""
 
     def __init__(self, model: LanguageModel, text: str) -> None:
         if len(text) > MAX_PROMPT:
@@ -27,8 +27,6 @@ class Prompt:
         vocab = model.vocab
         self.text, (self.tokens, logits, _) = text, read_prompt(model, text)
         self.logits, ids = logits.cpu(), vocab.encode(self.tokens).tolist()
-        self.unknown = [token for token, index in zip(self.tokens, ids, strict=True) if index == vocab.unk]
-
-    def notes(self) -> list[str]:
-        words = shorten(", ".join(dict.fromkeys(word[:40] for word in self.unknown)), 200, placeholder=" …")
-        return [f"Unknown to the model, and read as <unk>: {words}"] if self.unknown else []
+        unknown = [token[:40] for token, index in zip(self.tokens, ids, strict=True) if index == vocab.unk]
+        words = shorten(", ".join(dict.fromkeys(unknown)), 200, placeholder=" …")
+        self.notes = [f"Unknown to the model, and read as <unk>: {words}"] if unknown else []

@@ -17,7 +17,7 @@ class Smoothing(FigureExplorer):
     """`perplexity[k]` is that of the validation text, for each of the slider's own stops."""
 
     @house_style()
-    def __init__(self, corpus: Corpus, k: float = 1.0) -> None:
+    def __init__(self, corpus: Corpus) -> None:
         self.bigram, self.text = AddK(corpus), corpus.valid
         self.is_unseen = log_probs(self.bigram, self.text) == -torch.inf
         self.measured: dict[float, tuple[float, float, float]] = {}
@@ -26,7 +26,7 @@ class Smoothing(FigureExplorer):
         picture = Picture("an add-k bigram's validation perplexity against k", 9, 3.3)
         left, right = picture.subplots(1, 2, width_ratios=(1.7, 1))
         left.plot(KS, list(self.perplexity.values()), color=BLUE)
-        (self.marker,) = left.plot(k, 1, "o", color=ORANGE, markersize=11, markeredgecolor=INK, clip_on=False)
+        (self.marker,) = left.plot(1, 1, "o", color=ORANGE, markersize=11, markeredgecolor=INK, clip_on=False)
         draw_level(left, "uniform", len(corpus.vocab))
         draw_level(left, "unigram", evaluate(AddK(corpus, order=1), corpus.valid).perplexity)
         logarithmic(left.xaxis)
@@ -41,8 +41,8 @@ class Smoothing(FigureExplorer):
         labels = [f"seen in training\n({1 - unseen:.0%} of tokens)", f"never seen\n({unseen:.0%})"]
         self.bars = right.bar(range(2), 0, color=BLUE, tick_label=labels)
         right.set(xlabel="the token's bigram", ylabel="mean surprisal (nats)", ylim=(0, 22), yticks=range(0, 21, 5))
-        options = [(f"{value:,f}".rstrip("0").rstrip("."), value) for value in sorted({*KS, k})]
-        slider = control(Stops, "k", 560, between=float, options=options, value=k)
+        options = [(f"{value:,f}".rstrip("0").rstrip("."), value) for value in KS]
+        slider = control(Stops, "k", 560, between=float, options=options, value=1.0)
         super().__init__({"k": slider}, picture, [self.marker, *self.bars])
 
     def measure(self, k: float) -> tuple[float, float, float]:

@@ -1,6 +1,6 @@
 """Notebook 10: what temperature, top-k and top-p leave of a real next-word distribution."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.patches import Rectangle
@@ -21,7 +21,7 @@ SHOWN = 12
 
 class Truncation(FigureExplorer):
     @house_style()
-    def __init__(self, model: LanguageModel, prompt: str, *suggestions: str, top_p: float = 0.9) -> None:
+    def __init__(self, model: LanguageModel, prompt: str, *suggestions: str) -> None:
         self.model, self.example, size = model, prompt, len(model.vocab)
         picture = Picture("the likeliest next words, and the share of probability up to each rank", 9, 3.7)
         picture.set_layout_engine("none")  # fixed margins, whatever words a prompt brings
@@ -47,15 +47,15 @@ class Truncation(FigureExplorer):
             ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0, columnspacing=1)
         self.ranks = np.unique(np.geomspace(1, size, 200).round().astype(int))
 
-        def stops(name: str, values: list[float], value: float, between: Callable[[float], float]) -> Stops:
+        def stops(name: str, values: Sequence[float], value: float, between: Callable[[float], float]) -> Stops:
             options = [(number(each), each) for each in values]
             return control(Stops, name, 440, between=between, options=options, value=value)
 
         controls = {
             "prompt": prompt_box([prompt, *suggestions]),
-            "temperature": stops("temperature", list(TEMPERATURES), 1.0, float),
+            "temperature": stops("temperature", TEMPERATURES, 1.0, float),
             "top_k": stops("top-k", [*(k for k in KS if k < size), size], size, round),
-            "top_p": stops("top-p", sorted({*PS, top_p}), top_p, float),
+            "top_p": stops("top-p", PS, 0.9, float),
         }
         self.read(prompt)
         moving = [*self.before, *self.after, self.kept, self.share, self.threshold, self.width]
@@ -72,7 +72,7 @@ class Truncation(FigureExplorer):
         if prompt != self.prompt.text:
             self.read(prompt)
             self.draw_background()
-        self.notes += self.prompt.notes()
+        self.notes += self.prompt.notes
         before = temper(self.logits, temperature)
         after_top_k = sampling_distribution(self.logits, temperature, top_k)
         after = sampling_distribution(self.logits, temperature, top_k, top_p)

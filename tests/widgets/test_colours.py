@@ -66,7 +66,7 @@ def test_it_agrees_with_the_command_line(widget, name, tmp_path, capsys):
 
 def test_a_mostly_unknown_text_is_coloured_but_gets_no_perplexity(widget):
     widget.controls["text"].value = "Ptarmigans moult their plumage."
-    assert widget.numbers == {"unknown words": "3 (60.0%)", "tokens": "5"}
+    assert widget.numbers == {"unknown words": "3", "tokens": "5"}
     assert "would mean nothing" in Page(widget).text and len(Page(widget).words) == 5
 
 

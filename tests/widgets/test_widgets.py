@@ -337,7 +337,6 @@ def test_next_word(ptb):
     assert sum(bar.get_width() for bar in widget.bars) == pytest.approx(1)
     assert move(widget, temperature=0)["effective vocabulary"] == "1"
     assert move(widget, temperature=math.inf)["effective vocabulary"] == "10,000"
-    assert move(widget, prompt="my hamster")["unknown words in the prompt"] == "1"
 
 
 def test_smoothing(examples, ptb):
