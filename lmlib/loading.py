@@ -11,14 +11,15 @@ from .data.files import user_path
 from .data.lines import UnclearLines, has_meant_line_breaks
 from .data.pieces import PieceVocabulary
 from .data.sources import SPLITS
-from .data.vocabulary import MostlyUnknown, Vocabulary
+from .data.vocabulary import Vocabulary
 from .hardware import choose_device
 from .models import SHIPPED
 from .models.counting import AddK, CountingModel, KneserNey
 from .models.huggingface import load_hugging_face
-from .scoring.comparing import Comparison, compare_passages
+from .scoring.comparing import Comparison, rank
 from .scoring.model import LanguageModel, check_model
 from .scoring.passages import Passage, read_passage
+from .scoring.score import score_passage, summarize
 from .scoring.windows import SlidingWindow, windowed
 from .training.runs import Run, open_run
 
@@ -44,7 +45,7 @@ class Resolver:
     def source(self) -> CorpusText:
         return read_corpus("ptb" if self.corpus is None else self.corpus, self.encoding)
 
-    def model(self, name: str | Path) -> LanguageModel:
+    def load(self, name: str | Path) -> LanguageModel:
         if run := find_run(name):
             return run.load_model(self.device)
         if name not in COUNTING:
@@ -84,7 +85,7 @@ class Resolver:
 def load_model(name: str | Path, corpus: str | Path | Corpus = "ptb", device: str = "auto") -> LanguageModel:
     """Load a run folder, a shipped model, a counting model (fitted to `corpus`), or "hf:" and a model's name."""
     resolver = Resolver(cuts=[corpus], device=device) if isinstance(corpus, Corpus) else Resolver(corpus, device=device)
-    return resolver.model(name)
+    return resolver.load(name)
 
 
 def find_run(name: str | Path) -> Run | None:
@@ -123,7 +124,7 @@ def compare(
             raise ValueError("loaded models need labels: give a dict from labels to models")
         for name in models:
             find_run(name)  # so that a mistyped name is refused before anything slow is loaded
-        models = {str(name): resolver.model(name) for name in models}
+        models = {str(name): resolver.load(name) for name in models}
     has_windows = any(isinstance(model, SlidingWindow) for model in models.values())
     readers, passages = {}, {}
     for label, model in models.items():
@@ -135,6 +136,8 @@ def compare(
                 passages[label] = resolver.held_out(model.vocab, split)
             else:
                 passages[label] = read_passage(model.vocab, text, lines).mostly_known()
-        except MostlyUnknown as error:
-            raise MostlyUnknown(f"{label}: {error}") from None
-    return compare_passages(readers, passages, progress)
+        except ValueError as error:
+            raise ValueError(f"{label}: {error}") from None
+    log_probs = {label: score_passage(readers[label], passages[label], progress=progress) for label in readers}
+    scores = {label: summarize(readers[label], passages[label], log_probs[label]) for label in readers}
+    return rank(scores, passages, log_probs)

@@ -34,7 +34,7 @@ def run_evaluate(
     if has_other_text:
         note_unused(corpus, [name])
     resolver = Resolver(corpus, encoding, device, options["lines"], has_other_text)
-    model = resolver.model(name)
+    model = resolver.load(name)
     if documents is not None:
         is_watched = sys.stdout.isatty()  # then the results are the progress, and a bar would garble them
         scores = evaluate(model, documents=read_lines(documents, encoding), progress=not is_watched, **options)
@@ -64,22 +64,18 @@ def print_documents(results: Iterable[Result], file: str) -> int:
 
 
 def describe_score(score: Score) -> str:
-    said = []
+    said, tokens = [], f"{score.tokens:,} token" + "s" * (score.tokens != 1)
     if score.unknown:
         known = "" if score.known_perplexity is None else f"; the others' perplexity is {score.known_perplexity:.2f}"
         said.append(f"{score.unknown / score.tokens:.1%} of the tokens ({score.unknown:,}) are unknown words{known}")
-    said.append(f"perplexity {score.perplexity:.2f}, cross-entropy {score.cross_entropy:.4f} nats, {_tokens(score)}")
+        tokens += ", with the unknown words scored as <unk>, which flatters it"
+    said.append(f"perplexity {score.perplexity:.2f}, cross-entropy {score.cross_entropy:.4f} nats, {tokens}")
     if score.flaw:
         said.append(f"no bits per byte, because {score.flaw}")
     else:
         said.append(f"{score.bits_per_byte():.3f} bits per byte, over {score.bytes:,} bytes")
     said.append(f"context {score.context:,}, stride {score.stride:,}" if score.context else "read as one stream")
     return "\n".join(said)
-
-
-def _tokens(score: Score) -> str:
-    count = f"{score.tokens:,} token" + "s" * (score.tokens != 1)
-    return count + (", with the unknown words scored as <unk>, which flatters it" if score.unknown else "")
 
 
 def run_compare(names: list[str], split: str | None, text: str | None, as_json: bool, **options: Any) -> None:
@@ -92,7 +88,7 @@ def run_compare(names: list[str], split: str | None, text: str | None, as_json: 
 
 def run_generate(name: str, corpus: str | None, encoding: str, device: str, lines: bool | None, **options: Any) -> None:
     note_unused(corpus, [name])
-    print(generate(Resolver(corpus, encoding, device, lines).model(name), **options))
+    print(generate(Resolver(corpus, encoding, device, lines).load(name), **options))
 
 
 def note_unused(corpus: str | None, names: list[str]) -> None:

@@ -23,6 +23,10 @@ _PILE_OF_MARKS = regex.compile(r"(\p{M}{30})\p{M}+")
 _WORD = r"[\p{L}\p{M}\p{N}\u200c\u200d]+"  # Python's own \w would cut a word at each combining mark
 _NUMBER = r"\d+(?:[.,:/]\d+)*"  # 7, 1,000.5, 10:30, 3/4
 _CLITIC = r"(?:n't|'(?:s|re|ve|m|ll|d))"  # the short ending of didn't, or of we're
+_LINE = regex.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_BLANK_LINE = regex.compile(r"\n[^\S\n]*+\n")
+# Wrapping also breaks lines after a hyphen. "Pre- and post-war" is the exception that keeps its space.
+_BREAK_AFTER_HYPHEN = regex.compile(r"(?<=[\p{L}\p{M}\p{N}]-) (?!(?i:and|or|to) )(?=[\p{L}\p{N}])")
 
 
 def clean(text: str) -> str:
@@ -33,10 +37,9 @@ def clean(text: str) -> str:
 
 def paragraphs(text: str) -> Iterator[str]:
     """A blank line ends a paragraph. Any other run of white space, a single line break too, is one space."""
-    for block in regex.splititer(r"\n[^\S\n]*+\n", clean(text)):
+    for block in _BLANK_LINE.splititer(clean(text)):
         if paragraph := " ".join(block.split()):
-            # Wrapping also breaks lines after a hyphen. "Pre- and post-war" is the exception that keeps its space.
-            yield regex.sub(r"(?<=[\p{L}\p{M}\p{N}]-) (?!(?i:and|or|to) )(?=[\p{L}\p{N}])", "", paragraph)
+            yield _BREAK_AFTER_HYPHEN.sub("", paragraph)
 
 
 def tokenize(text: str, conventions: str, known: Container[str] = (), finished: bool = True) -> Iterator[str]:
@@ -56,7 +59,7 @@ def tokenize(text: str, conventions: str, known: Container[str] = (), finished: 
 
 def tokenize_lines(text: str, conventions: str, known: Container[str]) -> Iterator[str]:
     """Each line by itself. One that is already cut into known words, as a corpus's lines are, stays as it is."""
-    for line in regex.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text.removeprefix("\ufeff")):
+    for line in _LINE.finditer(text.removeprefix("\ufeff")):
         words = line[0].split()
         if not all(word in known and word != EOS for word in words):
             yield from tokenize(line[0], conventions, known)

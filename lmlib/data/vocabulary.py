@@ -13,10 +13,6 @@ from .lines import has_meant_line_breaks
 from .text import CONVENTIONS, EOS, UNK, tokenize, tokenize_lines
 
 
-class MostlyUnknown(ValueError):
-    """The model cannot spell most of a text's words."""
-
-
 class Vocabulary:
     """`words` in id order, and the name of the `conventions` by which ordinary text is cut into such words."""
 
@@ -82,7 +78,7 @@ class Vocabulary:
         """Refuse the `ids` of a text that is mostly unknown. Punctuation does not count, nor an <unk> in the text."""
         unknown = np.count_nonzero(ids.numpy() == self.unk) - text.count(UNK)
         if unknown > 0 and unknown > (known := self._is_word[ids.numpy()].sum()):
-            raise MostlyUnknown(
+            raise ValueError(
                 f"{unknown / (unknown + known):.0%} of the text's words are unknown to the model, so a perplexity "
                 "would mean nothing. A model of pieces can spell them: train with --tokens pieces, or use "
                 "hf:openai-community/gpt2"

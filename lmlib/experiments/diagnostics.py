@@ -1,7 +1,6 @@
 """Three things that a penalty may have changed: a model's confidence, and its features' length and clustering."""
 
 import math
-from collections.abc import Iterator
 
 import torch
 import torch.nn.functional as F
@@ -18,27 +17,27 @@ COMMON = 20  # a word with fewer features than this has no mean direction worth 
 SAMPLE_TOKENS = 10_000
 
 
-def diagnose(model: TiedNetwork, corpus: Corpus) -> dict[str, float | None]:
+def diagnose(network: TiedNetwork, corpus: Corpus) -> dict[str, float | None]:
     """All but `tempered_test` is measured on the validation text, which also chooses the temperature."""
-    h = features_of(model, corpus.valid)
-    temperature = best_temperature(model, h, corpus.valid)
+    h = features_of(network, corpus.valid)
+    temperature = best_temperature(network, h, corpus.valid)
     return {
         "temperature": temperature,
-        "tempered_valid": tempered_perplexity(model, h, corpus.valid, temperature),
-        "tempered_test": tempered_perplexity(model, features_of(model, corpus.test), corpus.test, temperature),
+        "tempered_valid": tempered_perplexity(network, h, corpus.valid, temperature),
+        "tempered_test": tempered_perplexity(network, features_of(network, corpus.test), corpus.test, temperature),
         "feature_length": h.norm(dim=1).mean().item(),
         "angle": mean_angle(h, corpus.valid),
         "angle_without_lean": mean_angle(h - h.mean(dim=0), corpus.valid),
     }
 
 
-def features_of(model: TiedNetwork, ids: Tensor) -> Tensor:
+def features_of(network: TiedNetwork, ids: Tensor) -> Tensor:
     """(N, D), on the CPU: the feature from which each of `ids` is predicted."""
-    inputs, _ = to_columns(ids.to(model.decoder_bias.device), 1, model.vocab.eos)
+    inputs, _ = to_columns(ids.to(network.decoder_bias.device), 1, network.vocab.eos)
     blocks, state = [], None
-    with evaluating(model):
-        for block in inputs.split(model.steps_at_once(1)):
-            h, state = model.recur(model.embedding(block), state)
+    with evaluating(network):
+        for block in inputs.split(network.steps_at_once(1)):
+            h, state = network.recur(network.embedding(block), state)
             blocks.append(h[:, 0].cpu())
     return torch.cat(blocks)
 
@@ -52,23 +51,20 @@ def mean_angle(h: Tensor, ids: Tensor) -> float | None:
     return angles[is_common].mean().item() if is_common.any() else None
 
 
-def best_temperature(model: TiedNetwork, h: Tensor, ids: Tensor) -> float:
+def best_temperature(network: TiedNetwork, h: Tensor, ids: Tensor) -> float:
     """Fitted to an even sample of the tokens. The curve is so flat at its lowest that the rest would add little."""
     stride = max(len(ids) // SAMPLE_TOKENS, 1)
     best = minimize_scalar(
-        lambda log_t: tempered_perplexity(model, h[::stride], ids[::stride], math.exp(log_t)),
+        lambda log_t: tempered_perplexity(network, h[::stride], ids[::stride], math.exp(log_t)),
         bounds=(-2, 2),
         options={"xatol": 1e-3},
     )
     return math.exp(best.x)
 
 
-def tempered_perplexity(model: TiedNetwork, h: Tensor, ids: Tensor, temperature: float) -> float:
-    total = sum(target_log_probs(z / temperature, targets).sum().item() for z, targets in _logits(model, h, ids))
+def tempered_perplexity(network: TiedNetwork, h: Tensor, ids: Tensor, temperature: float) -> float:
+    embedding, bias, total = network.embedding.weight.detach(), network.decoder_bias.detach(), 0.0
+    size = network.steps_at_once(4)
+    for block, targets in zip(h.to(bias.device).split(size), ids.split(size), strict=True):
+        total += target_log_probs(F.linear(block, embedding, bias) / temperature, targets).sum().item()
     return to_perplexity(-total / len(ids))
-
-
-def _logits(model: TiedNetwork, h: Tensor, ids: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-    embedding, bias, size = model.embedding.weight.detach(), model.decoder_bias.detach(), model.steps_at_once(4)
-    for block, targets in zip(h.to(bias.device).split(size), ids.to(bias.device).split(size), strict=True):
-        yield F.linear(block, embedding, bias), targets

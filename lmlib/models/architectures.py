@@ -1,4 +1,4 @@
-"""What a trainable model must do, and how it is told when it does not. docs/training.md has an example."""
+"""What a trainable network must do, and how it is told when it does not. docs/training.md has an example."""
 
 import inspect
 from collections.abc import Callable
@@ -36,23 +36,23 @@ def build_network(
         raise ValueError(f"{architecture.__name__} must be built from (vocab, width, dropout): {error}") from None
     if not issubclass(architecture, LanguageModel):
         architecture = type(architecture.__name__, (architecture, OwnNetwork), {"trained_steps": num_steps})
-    model = architecture(vocab, width, dropout, **options)
-    model.vocab = vocab  # type: ignore[assignment]
-    return model
+    network = architecture(vocab, width, dropout, **options)
+    network.vocab = vocab  # type: ignore[assignment]
+    return network
 
 
-def check_protocol(model: Any, device: torch.device) -> int:
-    """Try the model on a few made-up blocks. Returns the width of its features."""
-    name, size = type(model).__name__, len(model.vocab)
-    if not any(parameter.requires_grad for parameter in model.parameters()):
+def check_protocol(network: Any, device: torch.device) -> int:
+    """Try the network on a few made-up blocks. Returns the width of its features."""
+    name, size = type(network).__name__, len(network.vocab)
+    if not any(parameter.requires_grad for parameter in network.parameters()):
         raise ValueError(f"{name} has no parameters to train")
 
     def read(inputs: Tensor, state: State) -> tuple[Tensor, Tensor, State]:
         call = f"{name}.forward(inputs, state), given ids of shape (steps, columns) = {tuple(inputs.shape)} and "
         call += "the state None," if state is None else "the state that it returned,"
         try:
-            with evaluating(model), torch.enable_grad():
-                result = model(inputs, state)
+            with evaluating(network), torch.enable_grad():
+                result = network(inputs, state)
         except Exception as error:
             raise ValueError(f"{call} raised {type(error).__name__}: {error}") from error
         if fault := _fault(result, inputs.shape, size):
@@ -64,7 +64,7 @@ def check_protocol(model: Any, device: torch.device) -> int:
     read(inputs[:2], state)  # an epoch's last block is shorter
     other_ending = torch.cat([inputs[:-1], (inputs[-1:] + 1) % size])
     is_causal = torch.allclose(read(other_ending, None)[0][:-1], logits[:-1], atol=1e-5, equal_nan=True)
-    if not is_causal and not getattr(model, "sees_later_words", False):
+    if not is_causal and not getattr(network, "sees_later_words", False):
         raise ValueError(
             f"{name}'s logits change when a later word does, so it can see its targets and its scores would mean "
             "nothing. Mask the future or, to cheat on purpose, give the class `sees_later_words = True`"

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +19,11 @@ LIMIT_NAMES = ("max_position_embeddings", "max_seq_len", "max_target_positions")
 END_OF_TEXT = "<|endoftext|>"
 
 
-class SubwordVocabulary(PieceVocabulary):
+class HuggingFaceVocabulary(PieceVocabulary):
     """A `transformers` tokenizer's pieces. Its start-of-text token stands where lmlib's own models have <eos>."""
 
     def __init__(self, tokenizer: Any, config: Any) -> None:
-        self.tokenizer, self.conventions = tokenizer, "subword"
+        self.tokenizer, self.conventions = tokenizer, "pieces"
         self.ids = tokenizer.get_vocab()
         by_id = {index: word for word, index in self.ids.items()}
         self.words = [by_id.get(index, "") for index in range(max(by_id, default=-1) + 1)]
@@ -51,7 +51,7 @@ class HuggingFaceModel(LanguageModel):
     """It keeps no state between calls, so it is always read through a `SlidingWindow`."""
 
     def __init__(self, network: Any, tokenizer: Any) -> None:
-        self.network, self.vocab = network.eval(), SubwordVocabulary(tokenizer, network.config.get_text_config())
+        self.network, self.vocab = network.eval(), HuggingFaceVocabulary(tokenizer, network.config.get_text_config())
         self.max_context = _position_limit(network)
         self.needs_start_token = tokenizer.encode("a")[:1] == [self.vocab.eos]  # it puts one there unasked
 
@@ -66,38 +66,50 @@ def load_hugging_face(name: str, device: str = "auto") -> SlidingWindow:
     """A model from the Hugging Face hub or a folder, read in half-overlapping windows."""
     try:
         import transformers  # noqa: F401
+        from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url
     except ImportError as error:
         raise ValueError("this model needs lmlib's [transformers] extra: pip install 'transformers>=5.4'") from error
     # Or a model with only .bin weights would start a thread that asks the hub to convert them.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
-    chosen_device, source = choose_device(device), user_path(name) if user_path(name).is_dir() else name
+    chosen_device, is_folder = choose_device(device), user_path(name).is_dir()
+    source = user_path(name) if is_folder else name
     try:
         with _quietly():
             try:
-                model = _load(source, local_files_only=True)  # a copy in the cache needs no word from the hub
-            except Exception:  # there is none, or only part of one
-                model = _load(source, local_files_only=False)
+                network, found, tokenizer = _fetch(source, local_files_only=True)  # a cached copy works offline
+            except Exception:  # it has no copy, or only part of one
+                if is_folder:
+                    raise
+                with suppress(errors.HfHubHTTPError):  # this call times out, where the next would wait for ever
+                    get_hf_file_metadata(hf_hub_url(name, "config.json"))
+                network, found, tokenizer = _fetch(source, local_files_only=False)
+            _check_network(network, found)
+            model = HuggingFaceModel(network.to(chosen_device), tokenizer)
     except Exception as error:  # each file format and architecture fails with an exception of its own
-        cause = " ".join(str(error).strip().splitlines()[:1]) or type(error).__name__
-        if "Safetensor" in type(error).__name__:
-            cause = f"its weights file is cut off or damaged ({cause})"
-        raise ValueError(f"could not load {name} from Hugging Face: {cause}") from error
-    model.network.to(chosen_device)
+        place = "its folder" if is_folder else "the Hugging Face hub"
+        raise ValueError(f"could not load {name} from {place}: {_cause(error)}") from error
     return SlidingWindow(model, min(model.max_context or MAX_CONTEXT, MAX_CONTEXT))
 
 
-def _load(source: str | Path, local_files_only: bool) -> HuggingFaceModel:
+def _fetch(source: str | Path, local_files_only: bool) -> tuple[Any, dict[str, Any], Any]:
+    """The network, a report on the weights that were found for it, and the tokenizer."""
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     options = {"trust_remote_code": False, "local_files_only": local_files_only}
     network, found = AutoModelForCausalLM.from_pretrained(
         source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True, **options
     )
-    _check_network(network, found)
     tokenizer = AutoTokenizer.from_pretrained(source, **options)
     if len(set(tokenizer.get_vocab().values()) - set(tokenizer.all_special_ids)) <= 1:  # it makes up an empty one
         raise FileNotFoundError("it has no tokenizer files, such as tokenizer.json")
-    return HuggingFaceModel(network, tokenizer)
+    return network, found, tokenizer
+
+
+def _cause(error: Exception) -> str:
+    cause = str(error).strip().partition("\n")[0] or type(error).__name__
+    if "Safetensor" in type(error).__name__:
+        return f"its weights file is cut off or damaged ({cause})"
+    return "it is not a causal language model" if cause.startswith("Unrecognized configuration class") else cause
 
 
 def _check_network(network: Any, found: dict[str, Any]) -> None:

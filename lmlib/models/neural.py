@@ -1,4 +1,4 @@
-"""What lmlib's neural models share: how they are scored, and a decoder that is tied to the embedding."""
+"""A network is a language model that is a PyTorch module, and so can be trained."""
 
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from ..data.vocabulary import Vocabulary
 from ..scoring.model import LanguageModel
 from .dropout import Dropout
 
-State = Any  # what a model carries from block to block: None, a tensor, or lists, tuples and dicts of them
+State = Any  # what a network carries from block to block: None, a tensor, or lists, tuples and dicts of them
 MAX_STEPS = 65_535  # cuDNN's recurrent layers refuse a longer sequence
 
 

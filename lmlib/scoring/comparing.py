@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from .model import LanguageModel
 from .passages import Passage
-from .score import Score, score_passage, summarize
+from .score import Score
 
 PERPLEXITY, BITS = "perplexity", "bits per byte"
 MIN_BLOCKS, MAX_BLOCKS, RESAMPLES = 10, 200, 4000
@@ -66,16 +65,8 @@ class Comparison:
         return "\n".join([*table, "", *self.verdict()])
 
 
-def compare_passages(
-    models: Mapping[str, LanguageModel], passages: Mapping[str, Passage], progress: bool = False
-) -> Comparison:
-    """Each model has its own reading of the one text."""
-    log_probs = {name: score_passage(models[name], passages[name], progress=progress) for name in models}
-    scores = {name: summarize(models[name], passages[name], [log_probs[name]]) for name in models}
-    return rank(scores, passages, log_probs)
-
-
 def rank(scores: dict[str, Score], passages: Mapping[str, Passage], log_probs: Mapping[str, Tensor]) -> Comparison:
+    """Each model has its own passage: its reading of the one text."""
     first, *others = passages.values()
     if all(_same_tokens(first, other) for other in others) and len({score.tokens for score in scores.values()}) == 1:
         measure, reason = PERPLEXITY, "they all read the same tokens, from the same vocabulary"

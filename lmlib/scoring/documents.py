@@ -1,6 +1,7 @@
 """Scoring many documents, each by itself, in batches. A bad one gives its error in place of a score."""
 
 import json
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -57,10 +58,11 @@ def _read(model: LanguageModel, document: Any, field: str | None, lines: bool | 
 
 def _text(document: Any, field: str | None) -> str:
     if isinstance(document, str):
-        check_decoded(document)
         document = as_saved_on_unix(document).removesuffix("\n")
         if not document.strip():
             raise BlankDocument("it is blank")
+        if field is None and document.startswith('{"') and document.endswith("}"):
+            warnings.warn("JSON is being scored as it stands: --field NAME scores the text in it", stacklevel=1)
     if field is not None:
         try:
             record = json.loads(document) if isinstance(document, str) else document
@@ -68,9 +70,9 @@ def _text(document: Any, field: str | None) -> str:
             raise ValueError(f"it is not JSON ({getattr(error, 'msg', error)})") from None
         if not isinstance(record, Mapping) or not isinstance(document := record.get(field), str):
             raise ValueError(f"it has no text in a field {field!r}")
-        check_decoded(document)
     if not isinstance(document, str):
         raise ValueError(f"it is a {type(document).__name__}, and not a text")
+    check_decoded(document)
     return document
 
 
@@ -98,10 +100,10 @@ def _batches(model: LanguageModel, lengths: dict[int, int]) -> Iterator[list[int
 def _score_batch(model: LanguageModel, batch: list[Passage], per_token: bool) -> list[Result]:
     try:
         if len(batch) == 1:  # it may have any length
-            return [summarize(model, batch[0], [score_passage(model, batch[0])], per_token)]
+            return [summarize(model, batch[0], score_passage(model, batch[0]), per_token)]
         scored = model.score_together([passage.ids for passage in batch])
     except ValueError as error:
         if len(batch) == 1:
             return [error]
         return [result for passage in batch for result in _score_batch(model, [passage], per_token)]  # to find it
-    return [summarize(model, passage, [each], per_token) for passage, each in zip(batch, scored, strict=True)]
+    return [summarize(model, passage, each, per_token) for passage, each in zip(batch, scored, strict=True)]

@@ -53,4 +53,4 @@ def evaluate(  # type: ignore[misc]
     if text is None or documents is not None or field is not None:
         raise ValueError("give either a text or documents to score, and a field only with documents")
     passage = text if isinstance(text, Passage) else read_passage(model.vocab, text, lines).mostly_known()
-    return summarize(model, passage, [score_passage(model, passage, columns, progress)], per_token)
+    return summarize(model, passage, score_passage(model, passage, columns, progress), per_token)

@@ -2,11 +2,9 @@
 
 import math
 from array import array
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from tqdm import tqdm
@@ -62,16 +60,16 @@ def score_passage(model: LanguageModel, passage: Passage, columns: int = 1, prog
     return rows.T.flatten()[: len(passage.ids)]  # column after column, without the padding at the end
 
 
-def summarize(model: LanguageModel, passage: Passage, blocks: Iterable[Tensor], per_token: bool = False) -> Score:
-    vocab, log_probs = passage.vocab, np.concatenate([block.numpy() for block in blocks])
+def summarize(model: LanguageModel, passage: Passage, scored: Tensor, per_token: bool = False) -> Score:
+    vocab, ids, log_probs = passage.vocab, passage.ids.numpy(), scored.numpy()  # on short texts NumPy is quicker
     count = len(log_probs)  # one less than the passage has, if there was no start token
-    known = log_probs[passage.ids.numpy()[-count:] != vocab.unk]
+    known = log_probs[ids[-count:] != vocab.unk]
     return Score(
         cross_entropy=0.0 - float(log_probs.sum()) / count,
         tokens=count,
         unknown=count - len(known),
         bytes=None if passage.text is None else len(passage.text.encode(errors="replace")),
-        flaw=passage.flaw() if count == len(passage.ids) else "its first token was not scored",
+        flaw=passage.flaw() if count == len(ids) else "its first token was not scored",
         context=model.context if isinstance(model, SlidingWindow) else None,
         stride=model.stride if isinstance(model, SlidingWindow) else None,
         known_perplexity=to_perplexity(-known.sum() / len(known)) if len(known) else None,

@@ -35,12 +35,12 @@ class SlidingWindow(LanguageModel):
             raise ValueError(
                 f"this model reads at most {model.max_context:,} tokens at once, not a context of {context:,}"
             )
-        self.model, self.vocab = model, model.vocab
+        self.inner, self.vocab = model, model.vocab
         self.context, self.stride, self.start_token = context, stride, start_token
         self.reads_in_blocks = model.carries_state()  # so that memory does not grow with the context
 
     def steps_at_once(self, columns: int) -> int:
-        return min(self.context, self.model.steps_at_once(columns)) if self.reads_in_blocks else self.context
+        return min(self.context, self.inner.steps_at_once(columns)) if self.reads_in_blocks else self.context
 
     def predict(self, inputs: Tensor, state: Any) -> tuple[Tensor, Tensor]:
         """Each of `inputs` sees as much as fits. The state is the tokens read so far."""
@@ -78,12 +78,12 @@ class SlidingWindow(LanguageModel):
 
     def read(self, window: Tensor) -> Iterator[Tensor]:
         """Its logits, a block at a time."""
-        if self.start_token and self.model.needs_start_token:  # it takes the place of the window's oldest token
+        if self.start_token and self.inner.needs_start_token:  # it takes the place of the window's oldest token
             window = torch.cat([torch.full_like(window[:1], self.vocab.eos), window[1:]])
         state = None
         for block in window.split(self.steps_at_once(window.shape[1])):
-            with evaluating(self.model):
-                logits, state = self.model.predict(block, state)
+            with evaluating(self.inner):
+                logits, state = self.inner.predict(block, state)
             yield logits
 
 
@@ -95,7 +95,7 @@ def windowed(model: LanguageModel, context: int | None, stride: int | None) -> L
         if value is not None and (not isinstance(value, int) or value < 1):
             raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}")
     if isinstance(model, SlidingWindow):
-        return SlidingWindow(model.model, context or model.context, stride, model.start_token)
+        return SlidingWindow(model.inner, context or model.context, stride, model.start_token)
     if context is None:
         raise ValueError("this model reads a text as one stream, so a stride needs a context too")
     return SlidingWindow(model, context, stride)

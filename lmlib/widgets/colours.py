@@ -54,7 +54,7 @@ class Colouring:
             ) from error
         rows = list(_bets(model, self.passage.ids))
         self.log_probs = torch.tensor([log_prob for log_prob, _ in rows], dtype=torch.float64)
-        self.score = summarize(model, self.passage, [self.log_probs])
+        self.score = summarize(model, self.passage, self.log_probs)
 
         tokens = vocab.tokenize(text, lines=lines)[-len(rows) :]  # a first token may go unscored
         spelled = vocab.whole_characters(tokens) if isinstance(vocab, PieceVocabulary) else ((t, 1) for t in tokens)

@@ -82,7 +82,7 @@ def test_pieces_are_learned_from_the_training_part_alone(tmp_path):
 
 
 def test_a_loaded_corpus_and_the_setting_agree_either_way(tiny_corpus, tiny_folder):
-    options = {"epochs": 1, "width": 4, "progress": False}
+    options = {"preset": "small", "epochs": 1, "width": 4, "progress": False}
     from_words = lmlib.train(tiny_corpus, tokens="pieces", **options)
     from_pieces = lmlib.train(lmlib.load_corpus(tiny_folder, tokens="pieces"), resume=True, **options)
     assert from_words.folder == from_pieces.folder and from_words.vocab.conventions == "pieces"

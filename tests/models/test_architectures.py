@@ -43,13 +43,6 @@ def test_a_long_text_with_few_words_is_read_in_blocks_that_cudnn_accepts(model):
     assert model.steps_at_once(1) <= 65_535
 
 
-def test_scoring_turns_tf32_off_and_puts_it_back(model, tiny_corpus):
-    before, inside = torch.backends.cudnn.rnn.fp32_precision, []
-    model.register_forward_hook(lambda *_: inside.append(torch.backends.cudnn.rnn.fp32_precision))
-    lmlib.evaluate(model, tiny_corpus.test)
-    assert (inside, torch.backends.cudnn.rnn.fp32_precision) == (["ieee"], before)
-
-
 @pytest.mark.parametrize(
     "recipe",
     [{}, {"optimizer": "adamw"}, {"preset": "quick", "samples": 5}, {"preset": "quick", "optimizer": "sgd"}],

@@ -1,3 +1,6 @@
+import os
+import socket
+import subprocess
 import sys
 
 import pytest
@@ -15,7 +18,7 @@ def gpt2():
     try:
         return lmlib.load_model("hf:openai-community/gpt2", device="cpu")
     except ValueError as error:
-        if not isinstance(error.__cause__, OSError):
+        if not isinstance(error.__cause__, OSError) and "httpx" not in type(error.__cause__).__module__:
             raise
         pytest.skip(f"GPT-2 is not cached and cannot be downloaded: {error}")
 
@@ -24,13 +27,13 @@ def gpt2():
 def test_agrees_with_the_loss_that_transformers_returns(gpt2, start_token):
     ids = gpt2.vocab.tokenizer("<|endoftext|>" * start_token + TEXT, return_tensors="pt").input_ids
     with torch.no_grad():
-        loss = gpt2.model.network(ids, labels=ids).loss.item()
-    score = lmlib.evaluate(gpt2 if start_token else lmlib.SlidingWindow(gpt2.model, 64, start_token=False), TEXT)
+        loss = gpt2.inner.network(ids, labels=ids).loss.item()
+    score = lmlib.evaluate(gpt2 if start_token else lmlib.SlidingWindow(gpt2.inner, 64, start_token=False), TEXT)
     assert (score.cross_entropy, score.tokens, score.unknown) == (approx(loss, abs=1e-4), ids.numel() - 1, 0)
 
 
 def test_a_sliding_window_scores_each_token_once(gpt2):
-    whole, windowed = lmlib.log_probs(gpt2, TEXT), lmlib.log_probs(lmlib.SlidingWindow(gpt2.model, 8, 5), TEXT)
+    whole, windowed = lmlib.log_probs(gpt2, TEXT), lmlib.log_probs(lmlib.SlidingWindow(gpt2.inner, 8, 5), TEXT)
     assert len(windowed) == len(whole) > 8
     assert windowed[:8].tolist() == approx(whole[:8].tolist(), abs=1e-3)
     assert windowed[8:].tolist() != approx(whole[8:].tolist(), abs=1e-3)
@@ -61,6 +64,16 @@ def test_a_folder_with_no_model(tmp_path):
     with pytest.raises(ValueError, match="could not load") as error:
         lmlib.load_model(f"hf:{tmp_path}")
     assert "\n" not in str(error.value)
+
+
+def test_a_hub_that_never_answers_gets_one_line(tmp_path):
+    pytest.importorskip("transformers", reason="needs the transformers extra")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{silent.getsockname()[1]}", "HF_HUB_CACHE": str(tmp_path)}
+        env = os.environ | hub | {"HF_HUB_ETAG_TIMEOUT": "1", "HF_HUB_OFFLINE": "0", "no_proxy": "*"}
+        command = [sys.executable, "-m", "lmlib", "generate", "hf:some/model"]
+        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
+    assert done.stderr == "lmlib: error: could not load some/model from the Hugging Face hub: timed out\n"
 
 
 def test_without_the_extra_it_says_how_to_get_it(monkeypatch):

@@ -39,6 +39,7 @@ SHAPES = {
     "mixtral": {**BERT, "num_key_value_heads": 2, "max_position_embeddings": 16},
     "roberta": {**BERT, "max_position_embeddings": 18},
     "bert": BERT,
+    "distilbert": {"dim": 16, "n_layers": 1, "n_heads": 2, "hidden_dim": 16},
     "bloom": {"hidden_size": 16, "n_layer": 1, "n_head": 2},
     "mamba": {"hidden_size": 16, "num_hidden_layers": 1},
     "bart": {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 16, "decoder_ffn_dim": 16},
@@ -95,7 +96,7 @@ def test_a_causal_model_is_read_up_to_its_own_limit_and_scored_as_it_scores_itse
 @pytest.mark.parametrize("adds_start", [True, False])
 def test_a_start_token_begins_every_window_only_if_the_model_was_trained_so(build, adds_start):
     model, windows = lmlib.load_model(build("llama", adds_start=adds_start)[0]), []
-    model.model.network.register_forward_pre_hook(lambda _, arguments: windows.extend(arguments[0].tolist()))
+    model.inner.network.register_forward_pre_hook(lambda _, arguments: windows.extend(arguments[0].tolist()))
     assert lmlib.evaluate(model, TEXT, context=8, stride=3).tokens == len(TEXT.encode())
     lmlib.generate(model, TEXT, words=2)
     assert windows[0][0] == 256 and len(windows) > 10
@@ -123,7 +124,7 @@ def test_a_chat_model_reads_after_what_began_documents(build, tmp_path, specials
 
 def test_a_sample_ends_at_the_end_token(build):
     model = lmlib.load_model(build("gpt2")[0])
-    model.model.network.lm_head.register_forward_hook(lambda *call: call[-1] + 99 * (torch.arange(257) == 256))
+    model.inner.network.lm_head.register_forward_hook(lambda *call: call[-1] + 99 * (torch.arange(257) == 256))
     assert lmlib.generate(model, "The end.") == "The end."
 
 
@@ -184,6 +185,7 @@ def test_a_run_on_a_pretrained_tokenizers_pieces_opens_again(build, tmp_path):
     [
         ("bert", {"head": "MaskedLM"}, "masked model"),
         ("roberta", {"head": "MaskedLM"}, "masked model"),
+        ("distilbert", {"head": "MaskedLM"}, "not a causal language model"),
         ("bart", {"head": "Seq2SeqLM"}, "encoder-decoder"),
         ("llama", {"head": "SequenceClassification"}, "such as lm_head.weight"),
         ("gpt2", {"specials": ()}, "no token for the start or end"),

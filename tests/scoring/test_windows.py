@@ -48,6 +48,14 @@ def test_a_long_window_is_read_in_blocks_and_scores_the_same(lstm, monkeypatch, 
     assert max(lengths) == 2
 
 
+def test_the_transformer_holds_no_more_at_a_long_context_than_in_one_stream(lstm):
+    model, sizes = lmlib.TransformerLanguageModel(lstm.vocab, width=4, layers=1), []
+    model.register_forward_hook(lambda _, call, out: sizes.append(out[0].numel() + out[2][0].numel()))
+    lmlib.evaluate(model, IDS.repeat(1000))
+    in_one_stream = max(sizes)
+    assert lmlib.evaluate(model, IDS.repeat(1000), context=8192).tokens == 10_000 and max(sizes) == in_one_stream
+
+
 def test_nothing_before_the_window_is_seen(lstm):
     model, other = SlidingWindow(lstm, 3, stride=1), torch.cat([torch.tensor([0]), IDS[1:]])
     assert (lmlib.log_probs(model, IDS) == lmlib.log_probs(model, other)).tolist() == [False] * 4 + [True] * 6
