@@ -15,8 +15,8 @@ CHANGES = {
     "05": {"alpha = 0.5": "alpha = 0"},
     "06": {"lambdas = [0, 5]": "lambdas = [0]", "dropout = 0.2": "dropout = 0.6"},
     "07": {
-        "my_penalty, my_weight = MyPenalty(), 2.0": (
-            "my_penalty, my_weight = lmlib.NormalizedCenterLoss(10_000, 128, alpha=0), 2.5"
+        "my_penalty, my_weights = MyPenalty, [0.1, 0.3]": (
+            "my_penalty, my_weights = partial(lmlib.NormalizedCenterLoss, alpha=0), [0.5, 1.5]"
         )
     },
 }

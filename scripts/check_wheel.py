@@ -65,7 +65,7 @@ def cut_after_records_are_shown(path: Path) -> None:
     notebook = json.loads(path.read_bytes())
     cells = notebook["cells"]
     reads = next(
-        at for at, cell in enumerate(cells) if "outputs" in cell and "load_records(" in "".join(cell["source"])
+        at for at, cell in enumerate(cells) if "outputs" in cell and "load_studies(" in "".join(cell["source"])
     )
     shows = next(at for at in range(reads, len(cells)) if cells[at].get("outputs"))
     path.write_text(json.dumps(notebook | {"cells": cells[: shows + 1]}), encoding="utf-8")

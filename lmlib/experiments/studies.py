@@ -30,8 +30,11 @@ class Study:
         settings = self.baseline
         corpus = CORPUS_NAMES.get(settings.corpus, PurePath(settings.corpus).name)
         text = corpus if settings.train_fraction == 1 else f"{settings.train_fraction:.0%} of {corpus}"
-        network = {"lstm": "LSTM", "gru": "GRU", "transformer": "Transformer"}.get(settings.architecture, "network")
-        return f"{text}, {network} {settings.width}, dropout {settings.dropout:g}"
+        return f"{text}, {self.network} {settings.width}, dropout {settings.dropout:g}"
+
+    @property
+    def network(self) -> str:
+        return {"lstm": "LSTM", "gru": "GRU", "transformer": "Transformer"}.get(self.baseline.architecture, "network")
 
     @property
     def kind(self) -> str:

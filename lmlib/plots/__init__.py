@@ -1,6 +1,6 @@
 """The notebooks' figures and tables."""
 
-from .charts import bars, effects, heatmaps, ladder, lines, surprisals
+from .charts import bars, effects, gains, heatmaps, ladder, lines, surprisals
 from .curves import LiveCurves, run_curves, validation_curves
 from .diagrams import lstm_cell
 from .tables import Table
@@ -10,6 +10,7 @@ __all__ = [
     "Table",
     "bars",
     "effects",
+    "gains",
     "heatmaps",
     "ladder",
     "lines",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,29 @@ def effects(groups: Mapping[str, Mapping[str, Effect]], x: str = "change in test
     ax.tick_params(axis="y", length=0)
     ax.set(xlabel=f"{x}; left is better", ylim=(len(rows) - 0.4, -0.5))
     ax.grid(axis="x", alpha=0.25)
+    return picture
+
+
+@house_style()
+def gains(
+    groups: Mapping[str, Sequence[tuple[float, Effect]]], published: Mapping[str, tuple[float, float]]
+) -> Picture:
+    """Each effect, in percent, over its baseline's perplexity. A published result is a perplexity before and after."""
+    picture = Picture("change in test perplexity against the baseline's, in each study and as published", height=4.2)
+    ax = picture.subplots()
+    for (label, points), colour, marker in zip(sorted(groups.items()), cycle(COLOURS), cycle("os^Dv")):
+        baselines, means = [baseline for baseline, _ in points], [effect.mean for _, effect in points]
+        errors = [effect.interval[1] - effect.mean if effect.interval else 0 for _, effect in points]
+        ax.errorbar(baselines, means, errors, fmt=marker, color=colour, markersize=5, elinewidth=1, label=label)
+    for name, (before, after) in published.items():
+        point = before, 100 * (after / before - 1)
+        ax.plot(*point, "*", color=INK, markersize=12)
+        ax.annotate(f"{name}, as published:\n{before} → {after}", point, (-6, -32), textcoords="offset points")
+    ax.axhline(0, color=INK, linewidth=1)
+    logarithmic(ax.xaxis, (1, 1.5, 2, 3, 5, 7))
+    ax.set(xlabel="the baseline's test perplexity (log scale)", ylabel="change, % (95% interval); lower is better")
+    ax.grid(alpha=0.25)
+    ax.legend(loc="lower left")
     return picture
 
 

@@ -51,3 +51,10 @@ def test_recipes_and_kinds_of_baseline_are_kept_apart(records, put):
         "The quick recipe, dropout tuned": {"PTB, LSTM 128, dropout 0.35: center": -10},
     }
     assert len(plots.effects(effects).axes[0].get_yticklabels()) == 6
+
+
+def test_a_gain_is_drawn_over_its_baseline_and_a_published_one_is_so_labelled():
+    (ax,) = plots.gains({"ours": [(100, Effect({2: -1, 3: -3}))]}, published={"a post": (80, 76)}).axes
+    ours, theirs, _ = (line.get_xydata().tolist() for line in ax.lines)
+    assert (ours, theirs) == ([[100, -2]], [[80, pytest.approx(-5)]])
+    assert "as published" in ax.texts[0].get_text()

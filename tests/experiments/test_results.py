@@ -112,3 +112,14 @@ def test_a_tenth_of_wikitext_2_gains_and_on_all_of_it_we_cannot_tell(studies):
     assert [round(gain(each, percent=True).mean) for each in (tenth, whole)] == [-3, -1]
     low, high = gain(whole).interval
     assert gain(tenth).verdict == "helps" and low < -2 < 0 < high
+
+
+def test_the_best_baselines_score_about_90_and_gain_about_one_percent(studies):
+    scores = {name: perplexity_of(study.arm("none")[1], "test") for name, study in studies.items()}
+    for name in sorted(scores, key=scores.get)[:2]:
+        assert 87 < scores[name] < 94 and round(gain(studies[name], percent=True).mean) == -1
+
+
+def test_the_live_studys_dropout_is_the_best_of_its_search(records):
+    search = {run.dropout: records[run.run_name()] for run in read_grid(EXPERIMENTS / "own-idea.toml")}
+    assert min(search, key=lambda dropout: perplexity_of(search[dropout], "valid")) == 0.35
