@@ -88,6 +88,12 @@ def empty_strided(size, stride, dtype=None, **_):
     return Remote(torch.empty_strided(size, stride, dtype=dtype))
 
 
+def arange(*bounds, dtype=None, **_):
+    return Remote(torch.arange(*bounds, dtype=dtype))
+
+
 kernels = torch.library.Library("aten", "IMPL")
 kernels.impl("empty.memory_format", empty, "PrivateUse1")
 kernels.impl("empty_strided", empty_strided, "PrivateUse1")
+kernels.impl("arange", arange, "PrivateUse1")
+kernels.impl("arange.start", arange, "PrivateUse1")
