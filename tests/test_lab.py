@@ -78,6 +78,12 @@ def test_a_file_is_refused_as_the_folder(tmp_path, capsys):
     assert "is a file" in capsys.readouterr().err and (tmp_path / "notes").read_bytes() == b"mine"
 
 
+@pytest.mark.parametrize("port", [-1, 99999])
+def test_a_port_that_cannot_exist_is_refused(tmp_path, capsys, port):
+    assert main(["lab", str(tmp_path), "--no-open", f"--port={port}"]) == 1
+    assert "from 0 to 65535" in capsys.readouterr().err
+
+
 def test_without_jupyterlab_it_copies_and_says_what_to_install(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(lab, "find_spec", lambda name: None)
     assert main(["lab", str(tmp_path)]) == 1

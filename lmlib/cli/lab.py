@@ -19,6 +19,8 @@ def add_commands(commands: Any) -> None:
 
 
 def run_lab(folder: str, no_open: bool, no_browser: bool, allow_root: bool, port: int | None) -> None:
+    if port is not None and not 0 <= port <= 65535:  # JupyterLab would quietly listen on another
+        raise ValueError(f"port must be from 0 to 65535, not {port}")
     course = user_path(folder).resolve()
     if course.is_file():
         raise ValueError(f"{course} is a file: name a folder for the notebooks")
