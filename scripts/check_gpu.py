@@ -32,7 +32,8 @@ def compare_scores(device: str) -> None:
 def compare_resumed(device: str) -> None:
     """A GPU adds in no fixed order, so equal bits are not asked for: only a gap far smaller than the steps made."""
     # The rate is low because, at the usual one, a rounding error would soon grow as large as a fault.
-    options = {"learning_rate": 0.5, "penalty": "center", "validation_tokens": 2000, "progress": False}
+    recipe = {"preset": "small", "learning_rate": 0.5, "penalty": "center"}
+    options = {"validation_tokens": 2000, "progress": False, **recipe}
 
     def weights(folder: Path, steps: int) -> torch.Tensor:
         model = lmlib.train(out=folder, max_steps=steps, resume=True, device=device, **options).load_model(device="cpu")

@@ -42,6 +42,20 @@ def test_scores_that_differ_by_more_than_rounding_fail(monkeypatch):
         check_gpu.compare_scores("cpu")
 
 
+def test_the_runs_that_are_compared_take_gentle_steps(tiny_folder, monkeypatch):
+    """With large ones, a GPU's rounding would fail the check."""
+    train, runs = lmlib.train, []
+
+    def train_tiny(**options):
+        runs.append(train(**options, corpus=str(tiny_folder), width=8, columns=2, num_steps=4))
+        return runs[-1]
+
+    monkeypatch.setattr(lmlib, "train", train_tiny)
+    check_gpu.compare_resumed("cpu")
+    usual = lmlib.Settings(preset=runs[0].settings.preset)
+    assert runs[0].settings.learning_rate < usual.learning_rate / 10
+
+
 def test_a_resumed_run_passes_unless_it_lost_its_random_numbers(tiny_folder, monkeypatch):
     train = lmlib.train
     sizes = {"corpus": str(tiny_folder), "width": 8, "columns": 2, "num_steps": 4}
