@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import regex
@@ -36,6 +37,7 @@ class Corpus:
     _: KW_ONLY
     lines: bool | None = None  # of one file that was cut into words: whether each line ended in an <eos>
     written: dict[str, str] = field(default_factory=dict)  # the text of "valid" and "test", where the ids spell one
+    loaded_with: dict[str, Any] = field(default_factory=dict, init=False)  # empty unless it is just as its files say
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{len(getattr(self, split)):,} {split}" for split in SPLITS)
@@ -89,10 +91,13 @@ def load_corpus(
         raise ValueError(f"tokens must be words or pieces, not {tokens!r}")
     source = name if isinstance(name, CorpusText) else read_corpus(name, encoding)
     if isinstance(vocab, PieceVocabulary) or (vocab is None and tokens == "pieces"):
-        return _in_pieces(source, max_vocabulary, vocab)
-    if len(source.texts) == 1:
-        return _one_file(source, max_vocabulary, vocab, lines)
-    return _three_files(source, max_vocabulary, vocab)
+        corpus = _in_pieces(source, max_vocabulary, vocab)
+    elif len(source.texts) == 1:
+        corpus = _one_file(source, max_vocabulary, vocab, lines)
+    else:
+        corpus = _three_files(source, max_vocabulary, vocab)
+    corpus.loaded_with.update(max_vocabulary=max_vocabulary, encoding=encoding)
+    return corpus
 
 
 def locate(name: str | Path, folder: Path = Path()) -> str:

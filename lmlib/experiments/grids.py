@@ -12,7 +12,7 @@ from ..data.corpus import locate
 from ..data.files import read_text, user_path
 from ..models import SHIPPED
 from ..training.planning import plan
-from ..training.settings import Settings
+from ..training.settings import Settings, unused_by
 from .records import Records
 from .studies import Study
 
@@ -64,9 +64,11 @@ def _expand(table: Table) -> list[Table]:
     if prod(map(len, axes.values())) > MAX_RUNS:
         raise ValueError(f"the grid has more than {MAX_RUNS:,} runs")
     points = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
-    # Beside real penalties, "none" is their one baseline. Alone with a weight, it is a mistake for Settings to report.
-    has_penalty = any(penalty != "none" for penalty in axes.get("penalty", []))
-    return [point | {"weight": 0} if has_penalty and point["penalty"] == "none" else point for point in points]
+    if len(axes.get("penalty", [])) < 2:  # then what it cannot use is a mistake, for training to report
+        return points
+    # Side by side, each penalty takes only what it uses, and "none" is the one baseline.
+    points = [point | unused_by(point["penalty"]) for point in points]
+    return [point | {"weight": 0} if point["penalty"] == "none" else point for point in points]
 
 
 def _study(table: Table, path: Path, records: Records) -> Study:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
-from ..training.settings import CUSTOM, Settings
+from ..training.settings import Settings, unused_by
 from .records import Record, Records, perplexity_of
 
 Arm = Mapping[int, Record]  # one setting's runs, by seed
@@ -45,10 +45,8 @@ class Study:
 
     def run(self, penalty: str = "none", weight: float = 0, seed: int = SEARCH_SEED) -> Settings:
         precision = self.precision_of_seed.get(str(seed), self.baseline.precision)
-        run = replace(self.baseline, penalty=penalty, weight=weight, seed=seed, precision=precision)
-        if penalty.startswith(CUSTOM):  # these two are for lmlib's penalties, beside which it may stand
-            return replace(run, alpha=Settings.alpha, center_update=Settings.center_update)
-        return run
+        arm = {"penalty": penalty, "weight": weight, **unused_by(penalty)}
+        return replace(self.baseline, **arm, seed=seed, precision=precision)
 
     def runs(self) -> list[Settings]:
         """The searches, then the fresh seeds: of the baseline, and of each penalty whose weight has been chosen."""

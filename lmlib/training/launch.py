@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,10 +15,10 @@ from ..data.files import user_path
 from ..data.vocabulary import Vocabulary
 from ..hardware import choose_device
 from . import checkpoints
-from .planning import as_setting, kind_of_tokens, own_class_of, plan
+from .planning import PLANNED, as_setting, kind_of_tokens, own_class_of, plan
 from .progress import ProgressBar, report_on_own_text
 from .runs import Run, default_folder, folder_for, holds_run, open_run
-from .settings import Settings
+from .settings import Settings, unused_by
 from .stopping import Stopper
 from .trainer import Trainer, Validation
 
@@ -86,6 +86,9 @@ def train(
 
 
 def start(settings: Settings, given: Given) -> Trainer:
+    for name, default in unused_by(settings.penalty).items():
+        if getattr(settings, name) != default:
+            raise ValueError(f"the penalty {settings.penalty} has no use for {name}: leave it out")
     if settings.start_from:
         return fine_tune(open_run(settings.start_from), settings, given)
     return given.trainer(settings, corpus_for(settings, None, given.corpus))
@@ -104,10 +107,16 @@ def fine_tune(source: Run, settings: Settings, given: Given) -> Trainer:
 
 def go_on(run: Run, options: dict[str, Any], given: Given) -> Trainer:
     """A trainer that the run's checkpoint fits. A run that diverged, or saved nothing, lends only its settings."""
-    settings = Settings.from_dict(asdict(run.settings_with(given.architecture)) | {"max_steps": None} | options)
-    settings = replace(settings, corpus=given.corpus.name if given.corpus else locate(settings.corpus))
+    saved = run.settings_with(given.architecture)
+    kept = asdict(saved)
+    if any(options.get(name, kept[name]) != kept[name] for name in ("preset", "optimizer")):  # they bring defaults
+        kept = {name: value for name, value in saved.changes().items() if name not in PLANNED}
+    options = kept | {"max_steps": None} | options
     if run.has_diverged or not run.has_saved:
-        return start(plan(asdict(settings), given.corpus, given.architecture), given)
+        return start(plan(options, given.corpus, given.architecture), given)
+    settings = Settings.from_dict(
+        options | {"corpus": given.corpus.name if given.corpus else locate(options["corpus"])}
+    )
     return given.trainer(settings, corpus_for(settings, run.vocab, given.corpus))
 
 
@@ -144,11 +153,14 @@ def follow(trainer: Trainer, folder: Path, watch: Callable[[Trainer], None]) -> 
 
 
 def corpus_for(settings: Settings, vocab: Vocabulary | None, loaded: Corpus | None) -> Corpus:
-    """In the ids of `vocab`, if there is one to keep."""
-    if loaded is None or kind_of_tokens(loaded) != settings.tokens:
-        options = settings.max_vocabulary, settings.encoding, vocab, settings.tokens, settings.lines
-        return load_corpus(settings.corpus, *options)
-    if vocab is None:
-        return loaded
-    splits = [vocab.adopt(ids, loaded.vocab) for ids in (loaded.train, loaded.valid, loaded.test)]
-    return Corpus(loaded.name, vocab, *splits, lines=loaded.lines)
+    """Cut as the settings say, in the ids of `vocab` if there is one to keep. `loaded` serves if it is cut so."""
+    if loaded and kind_of_tokens(loaded) == settings.tokens and loaded.lines in (None, settings.lines):
+        if vocab == loaded.vocab:
+            return loaded
+        if vocab is None and loaded.loaded_with.get("max_vocabulary") == settings.max_vocabulary:
+            return loaded
+        if vocab and not loaded.loaded_with:  # made by hand, so there are no files to read again
+            splits = [vocab.adopt(ids, loaded.vocab) for ids in (loaded.train, loaded.valid, loaded.test)]
+            return Corpus(loaded.name, vocab, *splits, lines=loaded.lines)
+    options = settings.max_vocabulary, settings.encoding, vocab, settings.tokens, settings.lines
+    return load_corpus(settings.corpus, *options)

@@ -83,7 +83,8 @@ def build_optimizer(
         share = 1.0 if is_by_word or settings.optimizer == "sgd" else ADAMW_LAYER_SHARE
         alike[share, settings.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)
     groups = [{"params": members, "share": share, "weight_decay": decay} for (share, decay), members in alike.items()]
-    fused = device.type in ("cpu", "cuda")
+    # A reader's network may have sparse or complex parameters, which the fused kernels refuse.
+    fused = device.type in ("cpu", "cuda") and settings.architecture in ARCHITECTURES
     if settings.optimizer == "sgd":
         return torch.optim.SGD(groups, fused=fused)
     return torch.optim.AdamW(groups, betas=ADAMW_BETAS, eps=ADAMW_EPSILON, fused=fused)

@@ -14,12 +14,20 @@ from ..models import SHIPPED
 from ..models.architectures import ARCHITECTURES
 from ..models.neural import TiedNetwork
 from ..models.transformer import TransformerLanguageModel
-from .fitting import BYTES_A_TOKEN, pieces_for, recipe_for
+from .fitting import BYTES_A_TOKEN, fitted_settings, recipe_for
 from .runs import Run, open_run
 from .settings import CUSTOM, PRESETS, TRANSFORMER_RATES, Settings
 
-INHERITED = ("architecture", "width", "layers", "tokens")  # from the run that another starts from
-PLANNED = ("tokens", "lines", "dropout", "epochs", "columns", "learning_rate")  # from the text, or for fine-tuning
+INHERITED = ("architecture", "width", "layers", "tokens", "initial_bias")  # from the run that another starts from
+PLANNED = (
+    "tokens",
+    "lines",
+    "dropout",
+    "epochs",
+    "columns",
+    "learning_rate",
+    "weight_decay",
+)  # from the text or the start
 FINE_TUNING_SHARE = 0.1  # of the usual learning rate, which would undo what the weights have learned
 
 
@@ -27,9 +35,9 @@ def plan(options: dict[str, Any], loaded: Corpus | None = None, own_class: type[
     """What was given stands. What was not follows the run to start from, the reader's class and the reader's text."""
     options = {name: value for name, value in options.items() if value is not None}
     asked = Settings.from_dict(options)  # which refuses what is wrong in itself
-    if asked.penalty.startswith(CUSTOM) and (asked.alpha, asked.center_update) != (Settings.alpha, "averaged"):
-        raise ValueError("alpha and center_update are for lmlib's penalties by name: give your own module its own")
-    chosen = _inherited(options, own_class) if asked.start_from else {}
+    chosen = dict(loaded.loaded_with) if loaded else {}
+    if asked.start_from:
+        chosen |= _inherited(options, own_class) | {"max_vocabulary": None}
     if own_class:
         chosen = _for_own_class(own_class, asked, chosen | options) | chosen
     settings = Settings.from_dict(chosen | options)
@@ -87,9 +95,9 @@ def _for_text(settings: Settings, given: dict[str, Any], loaded: Corpus | None) 
         if given.get("lines") and chosen["tokens"] == "pieces":
             raise ValueError("pieces spell every line break as it stands: lines is for tokens words")
         if chosen["tokens"] == "pieces" and settings.preset == "quick" and not settings.start_from:
-            chosen["max_vocabulary"] = pieces_for(int(size * settings.train_fraction))
+            chosen["max_vocabulary"] = recipe_for(size * settings.train_fraction).pieces
     if settings.preset == "quick" and settings.corpus not in SOURCES:
-        chosen |= recipe_for(int(size * settings.train_fraction), is_fine_tuning=settings.start_from is not None)
+        chosen |= fitted_settings(size * settings.train_fraction, settings.optimizer, settings.start_from is not None)
     return chosen
 
 

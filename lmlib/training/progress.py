@@ -84,4 +84,4 @@ def report_on_own_text(run: Run, corpus: Corpus, own_class: type[nn.Module] | No
         f"on the same {ours.tokens:,} tokens{unknown}."
     )
     if ours.perplexity >= counted.perplexity and len(corpus.train) < ENOUGH_TOKENS:
-        print("This text is too short for a network to win: that usually takes a few hundred KB.")
+        print("This text may be too short for a network to win: that can take a few hundred KB.")

@@ -120,6 +120,12 @@ class Settings:
         return re.sub(r"[^\w.-]+", "-", label).lstrip(".-")
 
 
+def unused_by(penalty: str) -> dict[str, Any]:
+    """The settings that only other penalties use, at their defaults."""
+    users = {"alpha": ("center", "plain-center", "angle"), "center_update": ("plain-center",)}
+    return {name: getattr(Settings, name) for name, penalties in users.items() if penalty not in penalties}
+
+
 def _checked(name: str, value: Any, kind: type, about: str, choices: tuple[str, ...] = (), **limits: float) -> Any:
     if choices and value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

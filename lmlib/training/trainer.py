@@ -68,31 +68,31 @@ class Trainer:
         if self.validation_is_due():  # the weights are another run's, or this one was stopped just before validating
             yield self.validate()
         for epoch in range(self.history.steps // len(self.blocks), self.settings.epochs):
+            if self.history.steps == epoch * len(self.blocks):  # and not resumed in the middle of the epoch
+                self.state = None
             for inputs, targets in self.remaining_blocks(epoch):
-                cross_entropy, features, state = self.loss(inputs, targets, self.state)  # the forward pass, and L
-                with self.penalty_random.drawing():
-                    # P. A center loss also moves its centers in this call, by its own rule: they get no gradient.
+                cross_entropy, features, state = self.loss(inputs, targets, self.state)  # runs the model, to give L
+                with self.penalty_random.drawing():  # its own random numbers, so that it cannot change the dropout
+                    # P. A center loss also moves its centers in this call, with no gradient: see penalties.py.
                     penalty = self.penalty(features.flatten(0, 1), targets.flatten())
 
                 self.optimizer.zero_grad()
                 (cross_entropy + self.settings.weight * penalty).backward()  # L + λP
                 if self.settings.clip:
                     nn.utils.clip_grad_norm_(self.parameters, self.settings.clip)
-                for group in self.optimizer.param_groups:
+                for group in self.optimizer.param_groups:  # with AdamW, the layers get only a share of the rate
                     group["lr"] = self.rate_at(self.history.steps) * group["share"]
                 self.optimizer.step()
                 self.state = map_state(Tensor.detach, state)  # its value goes on, but its gradient stops at the border
 
-                yield self.count(Step(cross_entropy.detach(), penalty.detach()), targets.numel())
+                yield self.advance(Step(cross_entropy.detach(), penalty.detach()), targets.numel())
                 if self.validation_is_due():
                     yield self.validate()
 
     def remaining_blocks(self, epoch: int) -> list[tuple[Tensor, Tensor]]:
         """The blocks of `epoch` that are still to learn from: all of them, unless the run resumes or stops in it."""
-        first = epoch * len(self.blocks)
-        if self.history.steps == first:
-            self.state = None  # the text starts again
-        return self.blocks[self.history.steps - first :][: self.steps_left]
+        done = self.history.steps - epoch * len(self.blocks)
+        return self.blocks[done:][: self.steps_left]
 
     @property
     def steps_left(self) -> int:
@@ -101,7 +101,8 @@ class Trainer:
     def rate_at(self, step: int) -> float:
         return learning_rate(self.settings, step, len(self.blocks), self.history)
 
-    def count(self, step: Step, tokens: int) -> Step:
+    def advance(self, step: Step, tokens: int) -> Step:
+        """Count the step, and add its losses to those since the last validation."""
         if self.history.is_validated():
             self.tally.clear()
         self.history.steps += 1

@@ -49,7 +49,7 @@ def test_it_begins_with_those_very_weights_and_leaves_them_be(train_tiny, source
         if trainer.history.steps == 0:
             first.update({name: tensor.clone() for name, tensor in trainer.model.state_dict().items()})
 
-    train_tiny(start_from=source, initial_bias="unigram", progress=watch)
+    train_tiny(start_from=source, preset="quick", progress=watch)
     torch.testing.assert_close([first, source.load_model().state_dict()], [weights, weights], rtol=0, atol=0)
 
 
@@ -80,6 +80,7 @@ def test_a_grid_finds_it_beside_itself(write_grid, source, tmp_path):
     [
         ({"width": 9}, "has width 8"),
         ({"architecture": "lstm"}, "has architecture gru"),
+        ({"initial_bias": "unigram"}, "has initial_bias zero"),
         ({"max_vocabulary": 5}, "keeps its vocabulary"),
         ({"start_from": "kn5"}, "is not a run"),
     ],

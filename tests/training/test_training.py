@@ -217,7 +217,7 @@ def test_a_validation_loss_that_is_not_finite_stops_the_run(train_tiny, monkeypa
 @pytest.mark.parametrize("interrupted", [False, True])
 def test_overflowed_weights_never_replace_a_checkpoint(train_tiny, tmp_path, monkeypatch, interrupted):
     monkeypatch.setattr("lmlib.training.launch.CHECKPOINT_SECONDS", -1)
-    count = Trainer.count
+    count = Trainer.advance
 
     def overflow(trainer, *step):  # a step's loss is computed before its update, so it shows this one step late
         event = count(trainer, *step)
@@ -227,7 +227,7 @@ def test_overflowed_weights_never_replace_a_checkpoint(train_tiny, tmp_path, mon
                 raise KeyboardInterrupt
         return event
 
-    monkeypatch.setattr(Trainer, "count", overflow)
+    monkeypatch.setattr(Trainer, "advance", overflow)
     with pytest.raises(FloatingPointError):
         train_tiny(tmp_path)
     assert lmlib.Run(tmp_path).history.steps == 2
@@ -251,7 +251,7 @@ def test_a_subclass_takes_the_plain_step_through_its_own_forward(train_tiny, tin
         ({"device": "tpu"}, "device must be"),
         ({"precision": "bfloat16", "step": "plain"}, "needs the fast step"),
         ({"penalty": "custom:Mine"}, "your own module"),
-        ({"penalty": Constant(1.0), "alpha": 0.1}, "give your own module its own"),
+        ({"penalty": Constant(1.0), "alpha": 0.1}, "has no use for alpha"),
         ({"corpus": ""}, "there is no corpus"),
         ({"penalty": lmlib.ShrinkageLoss}, "penalty must be"),
     ],
@@ -276,3 +276,34 @@ def test_progress_names_the_device_and_both_losses_on_standard_error(train_tiny,
         "perplexity",
     ):
         assert expected in err
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"alpha": 0.2}, {"penalty": "shrinkage", "alpha": 0.2}, {"penalty": "center", "center_update": "summed"}],
+)
+def test_a_setting_that_the_penalty_cannot_use_is_refused(train_tiny, options):
+    with pytest.raises(ValueError, match="has no use for"):
+        train_tiny(**options)
+
+
+def test_a_diverged_run_takes_up_all_of_another_preset(tiny_folder, tmp_path):
+    options = {"out": tmp_path, "resume": True, "progress": False, "epochs": 1, "columns": 4, "num_steps": 5}
+    with pytest.raises(FloatingPointError):
+        lmlib.train(tiny_folder, learning_rate=1e9, width=8, **options)
+    settings = lmlib.train(preset="small", learning_rate=1, **options).settings
+    assert (settings.optimizer, settings.layers, settings.samples, settings.width) == ("sgd", 2, 0, 8)
+    assert settings.weight_decay == 0
+
+
+def test_a_readers_network_may_have_sparse_gradients(train_tiny):
+    class Sparse(torch.nn.Module):
+        def __init__(self, vocab, width, dropout):
+            super().__init__()
+            self.table = torch.nn.Embedding(len(vocab), len(vocab), sparse=True)
+
+        def forward(self, inputs, state):
+            return self.table(inputs), self.table(inputs), None
+
+    first, *_, last = train_tiny(architecture=Sparse, clip=0).history.epoch_losses()
+    assert last < first
