@@ -5,7 +5,7 @@ from sphinx.application import Sphinx
 project = html_title = "lmlib"
 extensions = ["myst_nb", "sphinx-mathjax-offline"]
 root_doc = "README"
-include_patterns = ["README.md", "notebooks/*.ipynb", "docs/*.md"]
+include_patterns = ["README.md", "CHANGELOG.md", "notebooks/*.ipynb", "docs/*.md"]
 
 myst_enable_extensions = ["amsmath", "dollarmath"]
 myst_dmath_double_inline = True
@@ -35,6 +35,7 @@ notebooks/*
 :hidden:
 docs/install
 docs/*
+CHANGELOG
 ```
 """
 

@@ -51,7 +51,7 @@ def site(tmp_path_factory):
     (folder / "docs/conf.py").write_text(
         (ROOT / "docs/conf.py").read_text() + "suppress_warnings = ['myst.xref_missing']"
     )
-    for name in ("README", "docs/install", "docs/other"):
+    for name in ("README", "CHANGELOG", "docs/install", "docs/other"):
         (folder / f"{name}.md").write_text(f"# As committed\n$${'x + ' * 12}y$$\n")
     commit(folder)
 
