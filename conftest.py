@@ -51,7 +51,8 @@ def second_pass(cells):
         yield IPyNbCell.from_parent(file, name=name, cell_num=number, cell=cell, options=cells[0].options)
     for item in cells:
         cell, name = again[item.cell_num], f"{item.name} again"
-        yield IPyNbCell.from_parent(file, name=name, cell_num=item.cell_num, cell=cell, options=item.options)
+        if "run-once" not in cell.metadata.get("tags", []):
+            yield IPyNbCell.from_parent(file, name=name, cell_num=item.cell_num, cell=cell, options=item.options)
 
 
 @pytest.hookimpl(tryfirst=True)
