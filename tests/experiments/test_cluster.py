@@ -19,18 +19,18 @@ def test_a_run_outlives_its_worker(write_grid, tmp_path, tiny_corpus, train_tiny
 
         from lmlib.training.trainer import Trainer
 
-        count = Trainer.count
+        advance = Trainer.advance
 
-        def count_or_die(trainer, *step):
+        def advance_or_die(trainer, *step):
             if trainer.settings.seed == 1 and trainer.history.steps == 9 and not killed.exists():
                 killed.write_text(str(os.getpid()))
                 psutil.Process().kill()
             if trainer.settings.seed == 1:
                 with (tmp_path / "steps").open("a") as file:
                     print(trainer.history.steps, file=file)
-            return count(trainer, *step)
+            return advance(trainer, *step)
 
-        Trainer.count = count_or_die
+        Trainer.advance = advance_or_die
 
     class Arm(distributed.WorkerPlugin):  # a plugin also reaches the worker that replaces the killed one
         def setup(self, worker):

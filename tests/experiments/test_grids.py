@@ -1,9 +1,11 @@
 import shutil
 
 import pytest
+import torch
 
 from lmlib.course import EXPERIMENTS
 from lmlib.experiments.grids import load_studies, read_grid
+from lmlib.training.losses import choose_precision
 
 STUDY = "[[study]]\nweights.center = [1]\n"
 
@@ -80,10 +82,15 @@ def test_a_mistake_is_named_with_its_file(read, text, message):
 
 
 @pytest.mark.parametrize("path", sorted(EXPERIMENTS.glob("*.toml")), ids=lambda path: path.name)
-def test_the_committed_grids_parse_and_state_their_precision(path):
+def test_the_committed_grids_parse_and_have_one_precision_on_every_processor(path, monkeypatch):
     runs = read_grid(path)
     assert len({run.run_name() for run in runs}) == len(runs) > 0
-    assert "auto" not in {run.precision for run in runs}
+
+    def precisions(has_bfloat16):
+        monkeypatch.setattr("lmlib.training.losses.has_native_bfloat16", lambda: has_bfloat16)
+        return [choose_precision(run, torch.device("cpu")) for run in runs]
+
+    assert precisions(has_bfloat16=True) == precisions(has_bfloat16=False)
 
 
 def test_the_posts_own_comparison_comes_first_in_its_grid():
