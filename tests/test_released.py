@@ -50,7 +50,8 @@ def test_it_resumes_to_the_end(number, name):
 def test_training_ends_where_the_release_did(number, name):
     """To within what another processor's rounding may add."""
     finished = lmlib.Run("finished")
-    options = finished.settings.changes() if name == "afresh" else {}
+    decay = {"weight_decay": finished.settings.weight_decay}  # left out, it would be fitted to the text
+    options = finished.settings.changes() | decay if name == "afresh" else {}
     run = lmlib.train(out=name, resume=True, progress=False, **options)
     for ours, theirs in zip(run.history.epochs()[::2], finished.history.epochs()[::2], strict=True):
         assert ours == pytest.approx(theirs, rel=1e-4)

@@ -55,8 +55,8 @@ def study(tiny_settings, tmp_path):
 @pytest.fixture
 def steps(monkeypatch):
     """The settings of each training step that is taken. A run has 18."""
-    taken, count = [], Trainer.count
-    monkeypatch.setattr(Trainer, "count", lambda self, *step: taken.append(self.settings) or count(self, *step))
+    taken, advance = [], Trainer.advance
+    monkeypatch.setattr(Trainer, "advance", lambda self, *step: taken.append(self.settings) or advance(self, *step))
     return taken
 
 

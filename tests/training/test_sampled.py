@@ -13,7 +13,7 @@ from lmlib.training.randomness import RandomStream
 from lmlib.training.settings import PENALTIES
 from lmlib.training.trainer import Trainer
 
-QUICK = {"preset": "quick", "samples": 4, "learning_rate": None}
+QUICK = {"preset": "quick", "samples": 4, "learning_rate": None, "dropout": 0, "weight_decay": 0.05}
 
 
 @pytest.fixture(params=ARCHITECTURES)
