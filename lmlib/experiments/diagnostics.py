@@ -4,7 +4,6 @@ import math
 
 import torch
 import torch.nn.functional as F
-from scipy.optimize import minimize_scalar
 from torch import Tensor
 
 from ..data.batching import to_columns
@@ -53,6 +52,8 @@ def mean_angle(h: Tensor, ids: Tensor) -> float | None:
 
 def best_temperature(network: TiedNetwork, h: Tensor, ids: Tensor) -> float:
     """Fitted to an even sample of the tokens. The curve is so flat at its lowest that the rest would add little."""
+    from scipy.optimize import minimize_scalar  # here, so that `import lmlib` does not wait for it
+
     stride = max(len(ids) // SAMPLE_TOKENS, 1)
     best = minimize_scalar(
         lambda log_t: tempered_perplexity(network, h[::stride], ids[::stride], math.exp(log_t)),
