@@ -49,8 +49,8 @@ def sweep(
         if record := shelf.get(settings):
             report(f"done: {settings.run_name()}, validation perplexity {perplexity_of(record, 'valid'):.2f}")
         else:
-            failures[settings.run_name()] = str(shelf.divergence(settings))
-            report(f"diverged: {settings.run_name()}: {shelf.divergence(settings)}")
+            failures[settings.run_name()] = error = str(shelf.divergence(settings))
+            report(f"diverged: {settings.run_name()}: {error}")
 
     for settings in filter(shelf.divergence, planned):  # the same seed would only diverge again
         conclude(settings)

@@ -19,15 +19,8 @@ from .runs import Run, open_run
 from .settings import CUSTOM, PRESETS, TRANSFORMER_RATES, Settings
 
 INHERITED = ("architecture", "width", "layers", "tokens", "initial_bias")  # from the run that another starts from
-PLANNED = (
-    "tokens",
-    "lines",
-    "dropout",
-    "epochs",
-    "columns",
-    "learning_rate",
-    "weight_decay",
-)  # from the text or the start
+# What `plan` takes from the text or the start, and not from the preset.
+PLANNED = ("tokens", "lines", "dropout", "epochs", "columns", "learning_rate", "weight_decay")
 FINE_TUNING_SHARE = 0.1  # of the usual learning rate, which would undo what the weights have learned
 
 
