@@ -34,7 +34,8 @@ if __name__ == "__main__":
     ptb, gpt2 = lmlib.load_corpus("ptb"), lmlib.load_model(GPT2, device="cpu")
     text = ptb.test[:WORDS]
     pieces = {"GPT-2": by_context(gpt2, gpt2.vocab.adopt(text, ptb.vocab))}
-    options = {"preset": "quick", "precision": "float32", "architecture": "transformer", "layers": 2}
+    options = {"preset": "quick", "optimizer": "adamw", "precision": "float32"}
+    options |= {"architecture": "transformer", "layers": 2}
     run = lmlib.train(ptb, resume=True, device="cpu", **options)
     models = {
         "5-gram": lmlib.KneserNey(ptb, 5),

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 BYTES_A_TOKEN = 4  # about, for a text that is already in ids
+OPTIMIZER = "adamw"  # a step uses much of so small a vocabulary, which leaves lazy-adamw little to skip
 
 
 class Recipe(NamedTuple):
@@ -32,7 +33,7 @@ def recipe_for(size: float) -> Recipe:
 
 def fitted_settings(size: float, optimizer: str, is_fine_tuning: bool) -> dict[str, Any]:
     recipe = recipe_for(size)
-    settings = {"dropout": recipe.dropout, "epochs": recipe.epochs, "columns": recipe.columns}
+    settings = {"dropout": recipe.dropout, "epochs": recipe.epochs, "columns": recipe.columns, "optimizer": optimizer}
     if is_fine_tuning:
         return settings | {"epochs": min(recipe.epochs, FINE_TUNING_EPOCHS)}
-    return settings | {"weight_decay": recipe.weight_decay} if optimizer == "adamw" else settings  # SGD's rate is huge
+    return settings | {"weight_decay": recipe.weight_decay} if optimizer != "sgd" else settings  # SGD's rate is huge

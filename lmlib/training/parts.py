@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from ..data.vocabulary import Vocabulary
 from ..models.architectures import ARCHITECTURES, build_network, check_protocol
 from ..penalties import AngleLoss, NoPenalty, NormalizedCenterLoss, PlainCenterLoss, ShrinkageLoss
+from .lazy import LazyAdamW
 from .randomness import forked
 from .settings import Settings
 
@@ -31,8 +32,12 @@ def build_learners(
     torch.manual_seed(settings.seed)
     shape = settings.width, settings.dropout, settings.layers, settings.num_steps
     model = build_network(architecture or ARCHITECTURES[settings.architecture], vocab, *shape)
+    if settings.recurrent_dropout:
+        model.recurrent_dropout = settings.recurrent_dropout
     if settings.initial_bias == "unigram":
         model.decoder_bias.data = (counts / counts.sum()).log()
+    if settings.optimizer == "lazy-adamw" and settings.samples and not settings.clip and device.type == "cpu":
+        model.embedding.sparse = True  # its gradient then lists the used rows. Clipping takes no such list
     model.to(device)
     with forked(device):  # so that runs of one seed share their dropout masks, penalty or not
         feature_width = check_protocol(model, device)
@@ -81,10 +86,15 @@ def build_optimizer(
     for name, parameter in learners.named_parameters():
         is_by_word = parameter in embeddings or name.endswith("decoder_bias")
         share = 1.0 if is_by_word or settings.optimizer == "sgd" else ADAMW_LAYER_SHARE
-        alike[share, settings.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)
-    groups = [{"params": members, "share": share, "weight_decay": decay} for (share, decay), members in alike.items()]
+        decay = settings.weight_decay if parameter.ndim > 1 else 0.0
+        alike[share, decay, parameter in embeddings].append(parameter)
+    groups = [
+        {"params": members, "share": share, "weight_decay": decay, "by_row": by_row}
+        for (share, decay, by_row), members in alike.items()
+    ]
     # A reader's network may have sparse or complex parameters, which the fused kernels refuse.
     fused = device.type in ("cpu", "cuda") and settings.architecture in ARCHITECTURES
     if settings.optimizer == "sgd":
         return torch.optim.SGD(groups, fused=fused)
-    return torch.optim.AdamW(groups, betas=ADAMW_BETAS, eps=ADAMW_EPSILON, fused=fused)
+    kind = LazyAdamW if settings.optimizer == "lazy-adamw" else torch.optim.AdamW
+    return kind(groups, betas=ADAMW_BETAS, eps=ADAMW_EPSILON, fused=fused)

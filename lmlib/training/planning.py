@@ -14,13 +14,13 @@ from ..models import SHIPPED
 from ..models.architectures import ARCHITECTURES
 from ..models.neural import TiedNetwork
 from ..models.transformer import TransformerLanguageModel
-from .fitting import BYTES_A_TOKEN, fitted_settings, recipe_for
+from .fitting import BYTES_A_TOKEN, OPTIMIZER, fitted_settings, recipe_for
 from .runs import Run, open_run
 from .settings import CUSTOM, PRESETS, TRANSFORMER_RATES, Settings
 
 INHERITED = ("architecture", "width", "layers", "tokens", "initial_bias")  # from the run that another starts from
 # What `plan` takes from the text or the start, and not from the preset.
-PLANNED = ("tokens", "lines", "dropout", "epochs", "columns", "learning_rate", "weight_decay")
+PLANNED = ("tokens", "lines", "dropout", "epochs", "columns", "optimizer", "learning_rate", "weight_decay")
 FINE_TUNING_SHARE = 0.1  # of the usual learning rate, which would undo what the weights have learned
 
 
@@ -57,6 +57,8 @@ def _for_own_class(own_class: type[nn.Module], asked: Settings, given: dict[str,
     """The class trains through its own `forward`, so a setting that reaches inside lmlib's networks is refused."""
     preset, layers = PRESETS[asked.preset], inspect.signature(own_class).parameters.get("layers")
     chosen: dict[str, Any] = {}
+    if asked.optimizer == "lazy-adamw":  # the exact softmax uses every row, so there are none to skip
+        chosen["optimizer"] = "adamw"
     if layers:
         chosen["layers"] = layers.default if isinstance(layers.default, int) else preset["layers"]
     elif given.get("layers"):
@@ -90,7 +92,8 @@ def _for_text(settings: Settings, given: dict[str, Any], loaded: Corpus | None) 
         if chosen["tokens"] == "pieces" and settings.preset == "quick" and not settings.start_from:
             chosen["max_vocabulary"] = recipe_for(size * settings.train_fraction).pieces
     if settings.preset == "quick" and settings.corpus not in SOURCES:
-        chosen |= fitted_settings(size * settings.train_fraction, settings.optimizer, settings.start_from is not None)
+        optimizer = given.get("optimizer", OPTIMIZER)
+        chosen |= fitted_settings(size * settings.train_fraction, optimizer, settings.start_from is not None)
     return chosen
 
 

@@ -27,7 +27,7 @@ from .history import History
 from .settings import CUSTOM, OWN_CLASS, Settings
 from .storage import PARTIAL, damaged, read_json, read_tensors, write_json
 
-FORMAT = 3  # earlier ones had fewer settings, and their defaults are what those runs did
+FORMAT = 4  # earlier ones had fewer settings, and their defaults are what those runs did
 SETTINGS, VOCABULARY, HISTORY = "settings.json", "vocabulary.json", "history.json"
 WEIGHTS, CHECKPOINT, LOCK = "weights.safetensors", "checkpoint.safetensors", ".lock"
 DIVERGED = "diverged.txt"

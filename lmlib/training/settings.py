@@ -14,18 +14,22 @@ from typing import Any
 from ..models.architectures import ARCHITECTURES
 
 POST: dict[str, Any] = {"layers": 2, "optimizer": "sgd", "samples": 0, "initial_bias": "zero"}  # the post's recipe
-QUICK: dict[str, Any] = {"layers": 1, "optimizer": "adamw", "samples": 500, "initial_bias": "unigram"}
+QUICK: dict[str, Any] = {"layers": 1, "optimizer": "lazy-adamw", "samples": 500, "initial_bias": "unigram"}
+STRONG: dict[str, Any] = QUICK | {"samples": 1000, "recurrent_dropout": 0.25, "learning_rate": 0.008}
 PRESETS: dict[str, dict[str, Any]] = {
     "small": {"width": 200, "dropout": 0.2, "epochs": 10, "schedule": "fixed", **POST},
     "medium": {"width": 650, "dropout": 0.5, "epochs": 40, "schedule": "plateau", **POST},
     "large": {"width": 1500, "dropout": 0.65, "epochs": 40, "schedule": "plateau", **POST},
     "quick": {"width": 128, "dropout": 0.0, "epochs": 2, "schedule": "linear", **QUICK},
+    "strong": {"width": 384, "dropout": 0.35, "epochs": 20, "schedule": "linear", **STRONG},
 }
 OPTIMIZERS: dict[str, dict[str, float]] = {
     "sgd": {"learning_rate": 20.0, "clip": 0.25, "weight_decay": 0.0},
     "adamw": {"learning_rate": 0.024, "clip": 0.0, "weight_decay": 0.05},
+    "lazy-adamw": {"learning_rate": 0.024, "clip": 0.0, "weight_decay": 0.05},
 }
-TRANSFORMER_RATES = {"sgd": 5.0, "adamw": 0.008}  # it needs gentler steps than a recurrent network
+TRANSFORMER_RATES = {"sgd": 5.0, "adamw": 0.008, "lazy-adamw": 0.008}  # it needs gentler steps than a recurrent network
+RECURRENT = ("lstm", "gru")
 PENALTIES = ("none", "center", "plain-center", "shrinkage", "angle")
 CUSTOM = "custom:"  # followed by a class name, this stands for a penalty or model that the reader passed in
 OWN_CLASS: dict[str, Any] = {"layers": None, "samples": 0, "step": "plain", "initial_bias": "zero"}
@@ -72,6 +76,7 @@ class Settings:
     start_from: str | None = setting(None, str, "a run or shipped model whose weights and vocabulary to begin with")
     tokens: str = setting("words", str, "pieces spell any text, and one file gets them", choices=("words", "pieces"))
     lines: bool = setting(False, bool, "with words, end each line of one file with <eos> (default: tell from the text)")
+    recurrent_dropout: float = setting(None, float, "the share of recurrent weights dropped", least=0, below=1)
 
     def __post_init__(self) -> None:
         for spec in fields(self):
@@ -84,11 +89,17 @@ class Settings:
                 object.__setattr__(self, name, value)
         if self.penalty == "none" and self.weight:
             raise ValueError(f"weight is {self.weight:g} but there is no penalty to weigh: choose one, such as center")
+        if self.recurrent_dropout and self.architecture not in RECURRENT:
+            raise ValueError("recurrent_dropout is for the architectures lstm and gru: leave it out")
 
     def _defaults(self) -> dict[str, Any]:
         preset = PRESETS[self.preset]
         optimizer = self.optimizer or preset["optimizer"]
-        defaults = preset | OPTIMIZERS[optimizer] | {"weight": float(self.penalty != "none"), "step": "fast"}
+        defaults = OPTIMIZERS[optimizer] | preset | {"weight": float(self.penalty != "none"), "step": "fast"}
+        if optimizer == "sgd":  # a preset's own rate is for AdamW
+            defaults |= OPTIMIZERS["sgd"]
+        if self.architecture not in RECURRENT or "recurrent_dropout" not in preset:
+            defaults["recurrent_dropout"] = 0.0
         if self.architecture == "transformer":
             defaults["learning_rate"] = TRANSFORMER_RATES[optimizer]
         return defaults | OWN_CLASS if self.architecture.startswith(CUSTOM) else defaults
@@ -114,7 +125,11 @@ class Settings:
 
     def run_name(self) -> str:
         """A folder name that follows from the settings: readable, and ending in a digest of all that was changed."""
-        digest = hashlib.sha256(json.dumps(self.changes(), sort_keys=True).encode()).hexdigest()[:8]
+        changes = self.changes()
+        if self.preset == "quick":  # stored runs and records of quick that name no optimiser used adamw
+            changes.pop("optimizer", None)
+            changes |= {} if self.optimizer == "adamw" else {"optimizer": self.optimizer}
+        digest = hashlib.sha256(json.dumps(changes, sort_keys=True).encode()).hexdigest()[:8]
         penalty = self.penalty if self.penalty == "none" else f"{self.penalty}-{self.weight:g}"
         label = f"{PurePath(self.corpus).stem[:40]}-{self.preset}-{penalty}-seed{self.seed}-{digest}"
         return re.sub(r"[^\w.-]+", "-", label).lstrip(".-")

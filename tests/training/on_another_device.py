@@ -38,6 +38,7 @@ def test_the_device_refuses_a_mixture():
         ("lstm", "center", "small"),
         ("lstm", "angle", "quick"),
         ("gru", "plain-center", "quick"),
+        ("lstm", "center", "strong"),
         ("transformer", "shrinkage", "small"),
         ("transformer", "center", "quick"),
     ],
@@ -45,7 +46,8 @@ def test_the_device_refuses_a_mixture():
 def test_training_resuming_scoring_and_sampling(train_tiny, tiny_corpus, tmp_path, architecture, penalty, preset):
     options = {"architecture": architecture, "penalty": penalty, "preset": preset, "dropout": 0, "epochs": 2}
     # So many samples take every word, because a card draws other random numbers than the processor.
-    options |= {"learning_rate": 0.02, "samples": 1000} if preset == "quick" else {"learning_rate": 1}
+    options |= {"learning_rate": 1} if preset == "small" else {"learning_rate": 0.02, "samples": 1000}
+    options |= {"recurrent_dropout": 0}
     train_tiny(tmp_path, device="auto", max_steps=3, **options)
     run, on_cpu = train_tiny(tmp_path, device="auto", resume=True, **options), train_tiny(**options)
     assert [entry["device"] for entry in run.history.environments] == [DEVICE.type]
@@ -79,7 +81,7 @@ def test_a_wait_is_noticed():
 
 
 @pytest.mark.parametrize("penalty", PENALTIES)
-@pytest.mark.parametrize(("preset", "architecture"), [("small", "lstm"), ("quick", "gru"), ("quick", "transformer")])
+@pytest.mark.parametrize(("preset", "architecture"), [("small", "lstm"), ("strong", "gru"), ("quick", "transformer")])
 def test_no_step_waits_for_the_device(tiny_settings, tiny_corpus, preset, architecture, penalty):
     options = {"preset": preset, "architecture": architecture, "penalty": penalty, "dropout": 0.1, "learning_rate": 0.1}
     trainer = Trainer(lmlib.Settings(**tiny_settings | options), tiny_corpus, DEVICE)

@@ -98,8 +98,9 @@ def test_after_max_steps(train_tiny, tmp_path, options):
         {"weight_decay": 1e-3, "layers": 3},
         {"optimizer": "adamw", "learning_rate": 0.02},
         {"preset": "quick", "samples": 4, "learning_rate": 0.02},
+        {"preset": "strong", "samples": 4, "learning_rate": 0.02},
     ],
-    ids=["sgd", "adamw", "quick"],
+    ids=["sgd", "adamw", "quick", "strong"],
 )
 def test_every_architecture_and_optimizer(train_tiny, tmp_path, architecture, recipe):
     options = {"architecture": architecture, "penalty": "center", **recipe}

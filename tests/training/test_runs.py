@@ -36,7 +36,7 @@ def test_the_folder_holds_json_and_safetensors_only(run, tiny_corpus):
     names = {"settings.json", "vocabulary.json", "history.json", "weights.safetensors", "checkpoint.safetensors"}
     assert {path.name for path in run.folder.iterdir()} - {".lock"} == names
     saved = json.loads((run.folder / "settings.json").read_bytes())
-    assert (saved["format"], saved["settings"]["width"], saved["architecture"]) == (3, 8, "LSTMLanguageModel")
+    assert (saved["format"], saved["settings"]["width"], saved["architecture"]) == (4, 8, "LSTMLanguageModel")
     assert run.vocab.words == tiny_corpus.vocab.words
     assert not run.load_model().training
 
@@ -173,10 +173,10 @@ def test_a_file_managers_litter_does_not_make_a_folder_full(train_tiny, tmp_path
 
 
 def test_a_newer_format_is_refused(run):
-    (run.folder / "settings.json").write_text('{"format": 4}')
-    with refused(run.folder, "format 4, not 3: upgrade lmlib"):
+    (run.folder / "settings.json").write_text('{"format": 5}')
+    with refused(run.folder, "format 5, not 4: upgrade lmlib"):
         lmlib.load_model(run.folder)
-    with refused(run.folder, "format 4, not 3: upgrade lmlib"):
+    with refused(run.folder, "format 5, not 4: upgrade lmlib"):
         lmlib.train(out=run.folder, resume=True)
 
 

@@ -14,6 +14,7 @@ from lmlib.training.settings import PENALTIES
 from lmlib.training.trainer import Trainer
 
 QUICK = {"preset": "quick", "samples": 4, "learning_rate": None, "dropout": 0, "weight_decay": 0.05}
+QUICK |= {"optimizer": "lazy-adamw"}  # as on PTB
 
 
 @pytest.fixture(params=ARCHITECTURES)
