@@ -16,18 +16,19 @@ import torch
 
 import lmlib
 from lmlib import plots
+from lmlib.course import EXPERIMENTS
 from lmlib.experiments.benchmark import ORDINARY, OrdinaryModel, describe_benchmark, memory_samples, ordinary_loop
-from lmlib.metrics import to_perplexity
-from lmlib.training.runs import open_run
+from lmlib.experiments.grids import load_studies
+from lmlib.experiments.records import perplexity_of
 from lmlib.training.trainer import VALIDATION_COLUMNS, Trainer
 
 FIGURE = Path(__file__).parents[1] / "docs" / "recipes.png"
 LMLIB = [sys.executable, "-m", "lmlib"]
-SLOW_EPOCHS, PTB_STEPS = 2, 1328  # the two slow recipes are stopped early: their ten epochs all cost the same
+SLOW_EPOCHS, PTB_STEPS = 1, 1328  # the two slow recipes are stopped early: their ten epochs all cost the same
 RECIPES = {
     "quick": "--preset quick",
-    "quick, longer": "--preset quick --width 256 --epochs 3 --dropout 0.15 --samples 1000",
     "quick on WikiText-2": "--preset quick --corpus wikitext-2",
+    "quick on WikiText-2, validating less": "--preset quick --corpus wikitext-2 --validation-tokens 10000",
     "small": f"--preset small --max-steps {SLOW_EPOCHS * PTB_STEPS}",
 }
 
@@ -73,7 +74,8 @@ def measure(name: str, options: str) -> Timing:
 
 
 def draw(timings: dict[str, Timing]) -> None:
-    levels = {"small, after\nten epochs": to_perplexity(open_run("ptb-baseline").history.kept()["valid_cross_entropy"])}
+    small = load_studies(EXPERIMENTS)["post, all"].arm("none")[1]
+    levels = {"small, after\nten epochs": perplexity_of(small, "valid")}
     ptb = lmlib.load_corpus("ptb")
     levels["Kneser-Ney\n5-gram"] = lmlib.evaluate(lmlib.KneserNey(ptb), ptb.valid).perplexity
     series = {name: (list(timing.curve), list(timing.curve.values())) for name, timing in timings.items()}
