@@ -21,7 +21,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "medium": {"width": 650, "dropout": 0.5, "epochs": 40, "schedule": "plateau", **POST},
     "large": {"width": 1500, "dropout": 0.65, "epochs": 40, "schedule": "plateau", **POST},
     "quick": {"width": 128, "dropout": 0.0, "epochs": 2, "schedule": "linear", **QUICK},
-    "strong": {"width": 384, "dropout": 0.35, "epochs": 20, "schedule": "linear", **STRONG},
+    "strong": {"width": 384, "dropout": 0.4, "epochs": 24, "schedule": "linear", **STRONG},
 }
 OPTIMIZERS: dict[str, dict[str, float]] = {
     "sgd": {"learning_rate": 20.0, "clip": 0.25, "weight_decay": 0.0},
