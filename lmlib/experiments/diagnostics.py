@@ -45,7 +45,9 @@ def mean_angle(h: Tensor, ids: Tensor) -> float | None:
     """In degrees, from a common word's feature to the mean direction of that word's other features."""
     directions = F.normalize(h, dim=1)
     sums = torch.zeros(int(ids.max()) + 1, h.shape[1]).index_add(0, ids, directions)
-    angles = F.cosine_similarity(h, sums[ids] - directions).clamp(-1, 1).acos().rad2deg()
+    parts = zip(directions.split(SAMPLE_TOKENS), ids.split(SAMPLE_TOKENS), strict=True)  # all at once takes gigabytes
+    cosines = torch.cat([F.cosine_similarity(own, sums[words] - own) for own, words in parts])
+    angles = cosines.clamp(-1, 1).acos().rad2deg()
     is_common = ids.bincount()[ids] >= COMMON
     return angles[is_common].mean().item() if is_common.any() else None
 
