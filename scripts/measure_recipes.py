@@ -1,6 +1,6 @@
 """Time each recipe as a whole process, and draw docs/recipes.png: python scripts/measure_recipes.py
 
-It takes about twenty minutes on two cores, which must be doing nothing else.
+It takes about a quarter of an hour on two cores, which must be doing nothing else.
 """
 
 import json
