@@ -114,5 +114,5 @@ def test_the_printed_address_opens_the_first_notebook(tmp_path):
             title = prose(NOTEBOOKS / NAMES[0]).splitlines()[0].removeprefix("# ")
             expect(page.locator(".jp-Notebook h1")).to_contain_text(title)
     finally:
-        server.terminate()
+        server.kill()  # asked politely while a kernel is starting, JupyterLab can wait for ever
         server.wait(60)

@@ -135,7 +135,7 @@ def test_after_going_back_the_thumb_and_the_picture_agree(address):
         drag_to_the_end(page, slider)
         page.locator("article a", has_text="notebook 01").first.click()
         page.wait_for_url(f"**/{FIRST}.html")
-        page.evaluate("history.back()")
+        page.evaluate("setTimeout(() => history.back(), 200)")  # so that this call returns before its page is gone
         page.wait_for_function(f"location.href.includes('{SECOND}') && document.readyState == 'complete'")
         page.wait_for_timeout(300)  # a browser restores its forms after the load
         picture = page.locator(".lmlib-widget img").first.get_attribute("src")
