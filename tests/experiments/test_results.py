@@ -120,6 +120,14 @@ def test_the_best_baselines_score_about_90_and_gain_about_one_percent(studies):
         assert 87 < scores[name] < 94 and round(gain(studies[name], percent=True).mean) == -1
 
 
+def test_the_strong_presets_dropout_is_the_best_of_its_search_and_its_one_pair_gains_about_one_percent(records):
+    runs = {(run.dropout, run.weight): records[run.run_name()] for run in read_grid(EXPERIMENTS / "strong.toml")}
+    search = {dropout: perplexity_of(record, "valid") for (dropout, weight), record in runs.items() if not weight}
+    best = min(search, key=search.get)
+    assert min(search) < best == Settings(preset="strong").dropout < max(search)
+    assert round(effect({1: runs[best, 0]}, {1: runs[best, 2]}, percent=True).mean) == -1
+
+
 def test_the_live_studys_dropout_is_the_best_of_its_search(records):
     search = {run.dropout: records[run.run_name()] for run in read_grid(EXPERIMENTS / "own-idea.toml")}
     assert min(search, key=lambda dropout: perplexity_of(search[dropout], "valid")) == 0.35
