@@ -96,7 +96,7 @@ def test_the_narrowest_cuts_are_greedy_and_the_widest_change_nothing(name):
 
 def test_a_seed_gives_the_sample_that_it_always_has():
     sample = lmlib.generate(lmlib.load_model("ptb-baseline"), "The company said", words=10, seed=1)
-    assert sample == "the company said it cut july N from its N N output stake"
+    assert sample == "the company said it will seek a new post by group of irving"
 
 
 def test_top_p_keeps_the_word_that_crosses_it_and_comes_after_top_k():

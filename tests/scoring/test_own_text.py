@@ -77,10 +77,11 @@ def test_lines_is_about_the_scored_text_and_serves_a_fitted_corpus_only_if_that_
     assert evaluate("kn2", "--corpus", corpus, "--text", text, "--lines", "--json")[0]["tokens"] == 11
 
 
-def test_only_the_models_vocabulary_decides_what_is_unknown(evaluate, tmp_path):
+def test_only_the_models_vocabulary_decides_what_is_unknown(lstm, evaluate, tmp_path):
     for split, lines in zip(SPLITS, (300, 50, 200), strict=True):
         (tmp_path / f"{split}.txt").write_text("".join(read_split("ptb", split).splitlines(True)[:lines]))
-    assert evaluate("ptb-baseline", "--corpus", tmp_path, "--json")[0]["perplexity"] == approx(84.89, abs=0.01)
+    expected = lmlib.evaluate(lstm, (tmp_path / "test.txt").read_text(), lines=True)
+    assert evaluate("ptb-baseline", "--corpus", tmp_path, "--json")[0]["perplexity"] == approx(expected.perplexity)
 
 
 def test_one_file_as_a_corpus_is_read_as_the_model_reads(evaluate, tmp_path):

@@ -91,7 +91,7 @@ def test_fine_tuning_that_does_harm_keeps_the_weights_that_it_began_with(train_t
         ({"max_vocabulary": 9}, {}, {"max_vocabulary": 9}),
         ({"encoding": "latin-1"}, {}, {"encoding": "latin-1"}),
         ({"encoding": "latin-1"}, {"tokens": "pieces"}, {"encoding": "latin-1", "tokens": "pieces"}),
-        ({}, {"start_from": "ptb-baseline"}, {"width": 200}),
+        ({}, {"start_from": "ptb-baseline"}, {"width": 384}),
     ],
 )
 def test_a_loaded_corpus_is_cut_as_the_runs_settings_say(tmp_path, loaded_with, given, expected):

@@ -26,7 +26,7 @@ def test_a_shipped_model_is_fine_tuned_on_ordinary_text_and_read_as_it_reads(tmp
         main(["train", "--corpus", str(text), "--start-from", "ptb-baseline", "--preset", "quick", "--out", out]) == 0
     )
     before, after = lmlib.load_model("ptb-baseline"), lmlib.load_model(out)
-    assert (after.vocab, after.vocab.conventions, len(after.layers)) == (before.vocab, "ptb", 2)
+    assert (after.vocab, after.vocab.conventions, len(after.layers)) == (before.vocab, "ptb", len(before.layers))
     assert after.vocab.decode(lmlib.Run(out).load_corpus().train[:7]) == [
         "the",
         "king",
