@@ -1,18 +1,26 @@
-"""Copy a run into the package in half precision: python scripts/ship_model.py RUN NAME"""
+"""Copy a run into the package, in fewer bits: python scripts/ship_model.py RUN NAME"""
 
 import argparse
 import shutil
+
+import torch
 
 from lmlib import Run
 from lmlib.models import SHIPPED, SHIPPED_FOLDER
 from lmlib.training.runs import HISTORY, SETTINGS, VOCABULARY, WEIGHTS
 from lmlib.training.storage import write_tensors
 
+LARGE = 10**7  # numbers, as in WikiText-2's embedding: in 16 bits it would be most of the package
+
 
 def ship(run: Run, name: str) -> None:
     folder = SHIPPED_FOLDER / name
     folder.mkdir(parents=True, exist_ok=True)
-    write_tensors(folder / WEIGHTS, run.load_model("cpu").half().state_dict())
+    weights = {
+        key: tensor.to(torch.float8_e4m3fn if tensor.numel() > LARGE else torch.float16)
+        for key, tensor in run.load_model("cpu").state_dict().items()
+    }
+    write_tensors(folder / WEIGHTS, weights)
     for file in (SETTINGS, VOCABULARY, HISTORY):
         shutil.copyfile(run.folder / file, folder / file)
 

@@ -3,4 +3,4 @@
 from pathlib import Path
 
 SHIPPED_FOLDER = Path(__file__).parent
-SHIPPED = ("ptb-baseline", "ptb-center")
+SHIPPED = ("ptb-baseline", "ptb-center", "wikitext-2-center")
