@@ -77,7 +77,7 @@ def test_how_much_a_temperature_takes_varies(studies):
 
 
 def test_center_loss_beats_shrinkage_in_none_of_five_studies(studies):
-    both = [each for each in studies.values() if "shrinkage" in each.weights]
+    both = [each for each in studies.values() if "shrinkage" in each.weights and each.best_weight("shrinkage")]
     assert len(both) == 5
     for each in both:
         assert effect(each.arm("shrinkage"), each.arm("center")).verdict != "helps"
@@ -114,18 +114,27 @@ def test_a_tenth_of_wikitext_2_gains_and_on_all_of_it_we_cannot_tell(studies):
     assert gain(tenth).verdict == "helps" and low < -2 < 0 < high
 
 
-def test_the_best_baselines_score_about_90_and_gain_about_one_percent(studies):
+def test_the_best_small_baselines_score_about_90_and_gain_about_one_percent(studies):
     scores = {name: perplexity_of(study.arm("none")[1], "test") for name, study in studies.items()}
-    for name in sorted(scores, key=scores.get)[:2]:
+    strong, *small = sorted(scores, key=scores.get)[:3]
+    assert strong == "strong"
+    for name in small:
         assert 87 < scores[name] < 94 and round(gain(studies[name], percent=True).mean) == -1
 
 
-def test_the_strong_presets_dropout_is_the_best_of_its_search_and_its_one_pair_gains_about_one_percent(records):
-    runs = {(run.dropout, run.weight): records[run.run_name()] for run in read_grid(EXPERIMENTS / "strong.toml")}
-    search = {dropout: perplexity_of(record, "valid") for (dropout, weight), record in runs.items() if not weight}
-    best = min(search, key=search.get)
-    assert min(search) < best == Settings(preset="strong").dropout < max(search)
-    assert round(effect({1: runs[best, 0]}, {1: runs[best, 2]}, percent=True).mean) == -1
+def test_the_strong_presets_dropout_is_the_best_of_its_search(studies):
+    search = {dropout: perplexity_of(run, "valid") for dropout, run in studies["strong"].tuning("dropout").items()}
+    assert min(search) < min(search, key=search.get) == Settings(preset="strong").dropout < max(search)
+
+
+def test_at_the_posts_level_one_seed_gains_about_one_and_a_larger_weight_nothing(studies):
+    strong = studies["strong"]
+    search = strong.search("center")
+    assert (list(search), list(gain(strong).by_seed), round(gain(strong).mean)) == ([0, 2, 5], [1], -1)
+    assert all(perplexity_of(search[5], split) > perplexity_of(search[0], split) for split in ("valid", "test"))
+    fits = [perplexity_of(record, "train") for record in search.values()]
+    lengths = list(map(diagnostic("feature_length"), search.values()))
+    assert fits == sorted(fits) and lengths == sorted(lengths, reverse=True)
 
 
 def test_the_live_studys_dropout_is_the_best_of_its_search(records):
