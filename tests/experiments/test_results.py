@@ -5,7 +5,7 @@ import pytest
 
 from lmlib import Settings
 from lmlib.course import EXPERIMENTS
-from lmlib.experiments.effects import diagnostic, effect
+from lmlib.experiments.effects import diagnostic, effect, on_test
 from lmlib.experiments.grids import load_studies, read_grid
 from lmlib.experiments.records import load_records, perplexity_of, train_command
 
@@ -76,8 +76,8 @@ def test_how_much_a_temperature_takes_varies(studies):
     assert gain(wikitext, **TEMPERED).mean / gain(wikitext).mean < 0.2
 
 
-def test_center_loss_beats_shrinkage_in_none_of_five_studies(studies):
-    both = [each for each in studies.values() if "shrinkage" in each.weights and each.best_weight("shrinkage")]
+def test_center_loss_beats_shrinkage_in_none_of_five_small_studies(studies):
+    both = [each for each in studies.values() if "shrinkage" in each.weights and each.name != "strong"]
     assert len(both) == 5
     for each in both:
         assert effect(each.arm("shrinkage"), each.arm("center")).verdict != "helps"
@@ -111,7 +111,8 @@ def test_a_tenth_of_wikitext_2_gains_and_on_all_of_it_we_cannot_tell(studies):
     tenth, whole = studies["quick, a tenth of WikiText-2"], studies["quick, WikiText-2"]
     assert [round(gain(each, percent=True).mean) for each in (tenth, whole)] == [-3, -1]
     low, high = gain(whole).interval
-    assert gain(tenth).verdict == "helps" and low < -2 < 0 < high
+    assert gain(tenth).verdict == "helps" and low < -2 < 0 < high < 0.1
+    assert [change < 0 for change in gain(whole).by_seed.values()] == [True] * 5
 
 
 def test_the_best_small_baselines_score_about_90_and_gain_about_one_percent(studies):
@@ -130,7 +131,9 @@ def test_the_strong_presets_dropout_is_the_best_of_its_search(studies):
 def test_at_the_posts_level_one_seed_gains_about_one_and_a_larger_weight_nothing(studies):
     strong = studies["strong"]
     search = strong.search("center")
-    assert (list(search), list(gain(strong).by_seed), round(gain(strong).mean)) == ([0, 2, 5], [1], -1)
+    assert (list(search), list(gain(strong).by_seed), round(gain(strong).mean)) == ([0, 1, 2, 5], [1], -1)
+    assert (strong.best_weight("center"), min(search, key=lambda weight: on_test(search[weight]))) == (2, 1)
+    assert len(strong.search("shrinkage")) == 3 and 0.5 < gain(strong, "shrinkage").mean / gain(strong).mean < 1
     assert all(perplexity_of(search[5], split) > perplexity_of(search[0], split) for split in ("valid", "test"))
     fits = [perplexity_of(record, "train") for record in search.values()]
     lengths = list(map(diagnostic("feature_length"), search.values()))
