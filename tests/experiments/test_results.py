@@ -133,7 +133,7 @@ def test_at_the_posts_level_one_seed_gains_about_one_and_a_larger_weight_nothing
     search = strong.search("center")
     assert (list(search), list(gain(strong).by_seed), round(gain(strong).mean)) == ([0, 1, 2, 5], [1], -1)
     assert (strong.best_weight("center"), min(search, key=lambda weight: on_test(search[weight]))) == (2, 1)
-    assert len(strong.search("shrinkage")) == 3 and 0.5 < gain(strong, "shrinkage").mean / gain(strong).mean < 1
+    assert strong.best_weight("shrinkage") == 2 and 0.5 < gain(strong, "shrinkage").mean / gain(strong).mean < 1
     assert all(perplexity_of(search[5], split) > perplexity_of(search[0], split) for split in ("valid", "test"))
     fits = [perplexity_of(record, "train") for record in search.values()]
     lengths = list(map(diagnostic("feature_length"), search.values()))
