@@ -117,9 +117,9 @@ def test_a_tenth_of_wikitext_2_gains_and_on_all_of_it_we_cannot_tell(studies):
 
 def test_the_best_small_baselines_score_about_90_and_gain_about_one_percent(studies):
     scores = {name: perplexity_of(study.arm("none")[1], "test") for name, study in studies.items()}
-    strong, *small = sorted(scores, key=scores.get)[:3]
-    assert strong == "strong"
-    for name in small:
+    best = sorted(scores, key=scores.get)
+    assert best[0] == "strong"
+    for name in [name for name in best if not name.startswith("strong")][:2]:
         assert 87 < scores[name] < 94 and round(gain(studies[name], percent=True).mean) == -1
 
 
@@ -138,6 +138,15 @@ def test_at_the_posts_level_one_seed_gains_about_one_and_a_larger_weight_nothing
     fits = [perplexity_of(record, "train") for record in search.values()]
     lengths = list(map(diagnostic("feature_length"), search.values()))
     assert fits == sorted(fits) and lengths == sorted(lengths, reverse=True)
+
+
+def test_at_the_posts_level_wikitext_2_borrows_its_settings_and_one_seed_gains_less_than_the_post(studies):
+    ptb, wikitext = studies["strong"], studies["strong, WikiText-2"]
+    assert (wikitext.baseline.dropout, wikitext.weights["center"]) == (
+        ptb.baseline.dropout,
+        [ptb.best_weight("center")],
+    )
+    assert gain(wikitext).by_seed == {1: pytest.approx(-1.5, abs=0.05)}
 
 
 def test_the_live_studys_dropout_is_the_best_of_its_search(records):
