@@ -128,10 +128,11 @@ def test_the_strong_presets_dropout_is_the_best_of_its_search(studies):
     assert min(search) < min(search, key=search.get) == Settings(preset="strong").dropout < max(search)
 
 
-def test_at_the_posts_level_one_seed_gains_about_one_and_a_larger_weight_nothing(studies):
+def test_at_the_posts_level_two_seeds_gain_about_one_and_a_larger_weight_nothing(studies):
     strong = studies["strong"]
     search = strong.search("center")
-    assert (list(search), list(gain(strong).by_seed), round(gain(strong).mean)) == ([0, 1, 2, 5], [1], -1)
+    assert (list(search), list(gain(strong).by_seed), round(gain(strong).mean)) == ([0, 1, 2, 5], [1, 2], -1)
+    assert gain(strong).verdict == "cannot tell" and gain(strong).interval[0] > -3
     assert (strong.best_weight("center"), min(search, key=lambda weight: on_test(search[weight]))) == (2, 1)
     assert strong.best_weight("shrinkage") == 2 and 0.5 < gain(strong, "shrinkage").mean / gain(strong).mean < 1
     assert all(perplexity_of(search[5], split) > perplexity_of(search[0], split) for split in ("valid", "test"))
