@@ -141,13 +141,14 @@ def test_at_the_posts_level_two_seeds_gain_about_one_and_a_larger_weight_nothing
     assert fits == sorted(fits) and lengths == sorted(lengths, reverse=True)
 
 
-def test_at_the_posts_level_wikitext_2_borrows_its_settings_and_one_seed_gains_less_than_the_post(studies):
+def test_at_the_posts_level_wikitext_2_borrows_its_settings_and_two_seeds_gain_less_than_the_post(studies):
     ptb, wikitext = studies["strong"], studies["strong, WikiText-2"]
     assert (wikitext.baseline.dropout, wikitext.weights["center"]) == (
         ptb.baseline.dropout,
         [ptb.best_weight("center")],
     )
-    assert gain(wikitext).by_seed == {1: pytest.approx(-1.5, abs=0.05)}
+    assert gain(wikitext).by_seed == pytest.approx({1: -1.5, 2: -0.9}, abs=0.05)
+    assert gain(wikitext).verdict == "cannot tell" and gain(wikitext).interval[0] < -2
 
 
 def test_the_live_studys_dropout_is_the_best_of_its_search(records):
