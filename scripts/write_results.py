@@ -43,7 +43,15 @@ a better one may lie beyond it. The baseline is its mean test perplexity on thos
 model the temperature that is best on its validation text.
 """
 EFFECT = "Change in test perplexity, % (95% interval)"
-HEADLINE = ["post, all", "post, a fifth", "quick, a fifth", "quick, all", "quick, WikiText-2"]
+HEADLINE = [
+    "post, all",
+    "post, a fifth",
+    "quick, a fifth",
+    "quick, all",
+    "quick, WikiText-2",
+    "strong",
+    "strong, WikiText-2",
+]
 
 
 def check_tuning(study: Study) -> None:

@@ -76,9 +76,9 @@ def test_how_much_a_temperature_takes_varies(studies):
     assert gain(wikitext, **TEMPERED).mean / gain(wikitext).mean < 0.2
 
 
-def test_center_loss_beats_shrinkage_in_none_of_five_small_studies(studies):
-    both = [each for each in studies.values() if "shrinkage" in each.weights and each.name != "strong"]
-    assert len(both) == 5
+def test_center_loss_beats_shrinkage_in_none_of_six_studies(studies):
+    both = [each for each in studies.values() if "shrinkage" in each.weights]
+    assert len(both) == 6
     for each in both:
         assert effect(each.arm("shrinkage"), each.arm("center")).verdict != "helps"
         assert gain(each, "shrinkage").mean / gain(each).mean > 0.9
@@ -128,13 +128,26 @@ def test_the_strong_presets_dropout_is_the_best_of_its_search(studies):
     assert min(search) < min(search, key=search.get) == Settings(preset="strong").dropout < max(search)
 
 
-def test_at_the_posts_level_two_seeds_gain_about_one_and_a_larger_weight_nothing(studies):
+@pytest.mark.parametrize("penalty", ["center", "shrinkage"])
+def test_at_the_posts_level_either_penalty_gains_a_third_of_the_posts_4(studies, penalty):
+    change = gain(studies["strong"], penalty)
+    assert (list(change.by_seed), round(change.mean, 1), change.verdict) == ([2, 3, 4], -1.3, "helps")
+    assert gain(studies["strong"], penalty, **TEMPERED).mean / change.mean == pytest.approx(3 / 4, abs=0.05)
+
+
+def test_at_the_posts_level_center_loss_gains_less_than_2_and_we_cannot_tell_it_from_shrinkage(studies):
+    strong = studies["strong"]
+    assert gain(strong).interval[0] > -2
+    assert effect(strong.arm("shrinkage"), strong.arm("center")).verdict == "cannot tell"
+
+
+def test_at_the_posts_level_validation_chooses_2_and_a_larger_weight_gains_nothing(studies):
     strong = studies["strong"]
     search = strong.search("center")
-    assert (list(search), list(gain(strong).by_seed), round(gain(strong).mean)) == ([0, 1, 2, 5], [1, 2], -1)
-    assert gain(strong).verdict == "cannot tell" and gain(strong).interval[0] > -3
+    assert list(search) == [0, 1, 2, 5]
     assert (strong.best_weight("center"), min(search, key=lambda weight: on_test(search[weight]))) == (2, 1)
-    assert strong.best_weight("shrinkage") == 2 and 0.5 < gain(strong, "shrinkage").mean / gain(strong).mean < 1
+    plain, center, shrinkage = map(on_test, (search[0], search[2], strong.search("shrinkage")[2]))
+    assert strong.best_weight("shrinkage") == 2 and 0.5 < (plain - shrinkage) / (plain - center) < 1
     assert all(perplexity_of(search[5], split) > perplexity_of(search[0], split) for split in ("valid", "test"))
     fits = [perplexity_of(record, "train") for record in search.values()]
     lengths = list(map(diagnostic("feature_length"), search.values()))
