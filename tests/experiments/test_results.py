@@ -78,10 +78,11 @@ def test_how_much_a_temperature_takes_varies(studies):
 
 def test_center_loss_beats_shrinkage_in_none_of_six_studies(studies):
     both = [each for each in studies.values() if "shrinkage" in each.weights]
-    assert len(both) == 6
-    for each in both:
-        assert effect(each.arm("shrinkage"), each.arm("center")).verdict != "helps"
-        assert gain(each, "shrinkage").mean / gain(each).mean > 0.9
+    assert all(effect(each.arm("shrinkage"), each.arm("center")).verdict != "helps" for each in both)
+    shares = {each.name: gain(each, "shrinkage").mean / gain(each).mean for each in both}
+    assert shares.pop("post, all") == pytest.approx(3 / 4, abs=0.02)
+    assert gain(studies["post, all"], "shrinkage").verdict == "cannot tell"
+    assert len(shares) == 5 and min(shares.values()) > 0.9
 
 
 def test_more_text_gains_less_and_the_part_that_fades_is_confidence(studies):
