@@ -6,7 +6,6 @@ for each task, and yields each task with its result, or with the exception that 
 
 import ctypes
 import multiprocessing
-import os
 import pickle
 import platform
 import signal
@@ -150,6 +149,7 @@ def prepare_worker(lifeline: Connection, threads: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     torch.set_num_threads(threads)
+    keep_freed_memory()
     tqdm.set_lock(threading.RLock())  # Its own lock is a semaphore, which Python reports as leaked after a `kill`.
     threading.Thread(target=end_with_parent, daemon=True).start()
 
@@ -173,11 +173,12 @@ def run_on_dask_worker(work: Work, task: Any, device: str) -> Any:
 
 
 def keep_freed_memory() -> None:
-    """Dask has glibc give all freed memory back to the system, which nearly doubles the time of a training step.
+    """Have glibc keep the memory that one training step frees, because the next step will ask for it again.
 
-    This sets both of malloc's thresholds to the values that they would otherwise have grown to.
+    By default it gives a large model's gradients back to the system after every step. Dask has it give everything
+    back, which nearly doubles the time of a small model's step.
     """
-    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+    if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
-        libc.mallopt(M_TRIM_THRESHOLD, 64 * 2**20)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)  # the largest value that glibc accepts
+        libc.mallopt(M_TRIM_THRESHOLD, 2**30)

@@ -14,6 +14,7 @@ from ..core.losses import Loss, exact_loss
 from ..core.model import evaluating
 from ..core.networks import State, map_state
 from .devices import has_native_bfloat16, is_amd
+from .fast_lstm import FastLSTM
 from .settings import Settings
 
 WIDEST_FOR_BFLOAT16 = 1024  # In bfloat16, a wider LSTM layer can be slower than in float32: see docs/speed.md.
@@ -43,7 +44,7 @@ def in_bfloat16(loss: Loss) -> Loss:
     """The same loss, with its matrix products in bfloat16. What it returns is in float32 again."""
 
     def mixed_loss(model: Any, inputs: Tensor, targets: Tensor, state: State) -> tuple[Tensor, Tensor, State]:
-        with autocast_to_bfloat16():
+        with autocast_to_bfloat16(), FastLSTM():
             cross_entropy, features, state = loss(model, inputs, targets, state)
         return cross_entropy, features.float(), map_state(widen, state)
 
