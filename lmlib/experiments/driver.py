@@ -26,7 +26,7 @@ class Task(NamedTuple):
 
     settings: Settings
     own: OwnParts
-    loaded: Corpus | None
+    corpus: Corpus | None  # None if the worker should load it
     folder: Path
     earlier_precision: str | None
     is_thorough: bool
@@ -43,6 +43,7 @@ class Driver:
     loaded: Corpus | None = None
     is_thorough: bool = True  # whether to add diagnostics to each record, and to keep each run's checkpoint
     checked: set[Settings] = field(default_factory=set)
+    corpora: dict[tuple, Corpus] = field(default_factory=dict)  # those loaded so far, by `corpus_key`
 
     def planned(self) -> list[Settings]:
         """The runs that can be known so far. Any record of theirs that is outdated is first moved out of the way."""
@@ -58,14 +59,20 @@ class Driver:
 
     def is_outdated(self, settings: Settings) -> bool:
         if self.records.get(settings) and settings.corpus not in SOURCES:
-            self.records.check_corpus(settings, corpus_for_new_run(settings, self.loaded).fingerprint())
+            self.records.check_corpus(settings, self.corpus(settings).fingerprint())
         saved = self.records.identity(settings)
         return bool(saved and differences(saved, self.identity(settings)))
 
     def identity(self, settings: Settings) -> Identity:
         own = self.own_parts(settings)
-        vocab = corpus_for_new_run(settings, self.loaded).vocab if own.given() else None
+        vocab = self.corpus(settings).vocab if own.given() else None
         return without_digests(identity_of(settings, own, vocab))
+
+    def corpus(self, settings: Settings) -> Corpus:
+        key = corpus_key(settings)
+        if key not in self.corpora:
+            self.corpora[key] = corpus_for_new_run(settings, self.loaded)
+        return self.corpora[key]
 
     def own_parts(self, settings: Settings) -> OwnParts:
         return OwnParts(*(self.own_objects.get(getattr(settings, role)) for role in OwnParts._fields))
@@ -101,7 +108,14 @@ class Driver:
 
     def task(self, settings: Settings, precision: str | None) -> Task:
         folder = (self.runs_folder / settings.run_name()).resolve()
-        return Task(settings, self.own_parts(settings), self.loaded, folder, precision, self.is_thorough)
+        corpus = self.corpus(settings) if self.loaded else self.corpora.get(corpus_key(settings))
+        return Task(settings, self.own_parts(settings), corpus, folder, precision, self.is_thorough)
+
+
+def corpus_key(settings: Settings) -> tuple:
+    """Runs that agree on these settings have the same corpus, so it is read and cut into tokens only once."""
+    cut = (settings.tokens, settings.lines, settings.max_vocabulary, settings.start_from)
+    return (settings.corpus, *cut, *settings.file_options().values())
 
 
 def without_digests(identity: Identity) -> Identity:
@@ -118,7 +132,7 @@ def train_and_record(task: Task, device: str, progress: Progress = False) -> Rec
     refuse_unused_by_penalty(settings)
     if isinstance(own.penalty, nn.Module):  # Training may change a penalty, and each run must get it as it was given.
         own = own._replace(penalty=copy.deepcopy(own.penalty))
-    corpus = corpus_for_new_run(settings, task.loaded)
+    corpus = task.corpus or corpus_for_new_run(settings)
     job = Job(settings, corpus, own, without_digests(identity_of(settings, own, corpus.vocab)))
     folder = folder_for(job, task.folder)
     if (folder / DIVERGED).exists():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from .records import Record, perplexity_of
-from .studies import ENOUGH_SEEDS, SEARCH_SEED, Arm, Study
+from .studies import Arm, Study, counted_seeds
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,8 @@ def diagnostic(name: str) -> Callable[[Record], float]:
 
 
 def effect(before: Arm, after: Arm, measure: Callable[[Record], float] = on_test, percent: bool = False) -> Effect:
-    """The seed that chose the settings may favour them, so it is left out if there are enough others."""
-    seeds = before.keys() & after.keys()
-    if len(seeds - {SEARCH_SEED}) >= ENOUGH_SEEDS:
-        seeds -= {SEARCH_SEED}
-    pairs = {seed: (measure(before[seed]), measure(after[seed])) for seed in sorted(seeds)}
+    seeds = counted_seeds(before.keys() & after.keys())
+    pairs = {seed: (measure(before[seed]), measure(after[seed])) for seed in seeds}
     return Effect({seed: (new - old) * (100 / old if percent else 1) for seed, (old, new) in pairs.items()})
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..text.files import user_path
 from .effects import Effect, effect
-from .studies import BASELINE, ENOUGH_SEEDS, SEARCH_SEED, Study
+from .studies import BASELINE, Study
 
 CHANGE = "change in test perplexity, % (95% interval)"
 
@@ -33,8 +33,7 @@ def row_of(declared: Study, name: str) -> Row:
             return Row(name, None, None, remarks[0])
 
     before, after = declared.arm(BASELINE), declared.arm(name)
-    counted = list(declared.seeds) if len(declared.seeds) >= ENOUGH_SEEDS else [SEARCH_SEED, *declared.seeds]
-    lost = [seed for seed in counted if seed not in after or seed not in before]
+    lost = [seed for seed in declared.counted_seeds if seed not in after or seed not in before]
     if lost:
         return Row(name, weight, None, "; ".join([*remarks, f"diverged on seed {_listed(lost)}"]))
     if tried and weight in (tried[0], tried[-1]):

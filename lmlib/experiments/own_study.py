@@ -12,17 +12,17 @@ from tqdm import tqdm
 from ..core.networks import has_tied_decoder
 from ..runs.fingerprints import fingerprint
 from ..runs.folders import runs_folder
-from ..runs.planning import Request, corpus_for_new_run, plan, read_arguments, refuse_unused_by_penalty
+from ..runs.planning import Request, plan, read_arguments, refuse_unused_by_penalty
 from ..runs.progress import progress_stream
 from ..runs.recipes import Values, for_plain_training
 from ..runs.settings import Settings, unused_by
-from ..runs.stopping import give_advice
+from ..runs.stopping import advising
 from ..text.files import user_path
 from .driver import Driver
 from .findings import Findings, row_of
 from .pool import best_pool, worker_devices
 from .records import Records
-from .studies import BASELINE, ENOUGH_SEEDS, SEARCH_SEED, Study
+from .studies import BASELINE, Study, fresh_seeds
 
 MOST_SEEDS = 100
 SET_BY_THE_STUDY = ("seed", "resume", "out", "device", "progress")
@@ -54,22 +54,18 @@ def study(
     requests = {name: request_for(options, arm) for name, arm in ({BASELINE: {}} | changes).items()}
     planned = plan_alike(requests)
 
-    # The first seed chooses among weights and may favour its choice. With few seeds, it has to be counted all the same.
-    fresh = range(SEARCH_SEED + 1, SEARCH_SEED + seeds + (1 if seeds >= ENOUGH_SEEDS else 0))
     folder = runs_folder() / "study" if out is None else user_path(out)
-    declared = Study(folder.name, planned[BASELINE], Records(folder / "records"), to_search, fresh, arms=planned)
+    records = Records(folder / "records")
+    declared = Study(folder.name, planned[BASELINE], records, to_search, fresh_seeds(seeds), arms=planned)
     own_objects = {
         request.options[role]: part for request in requests.values() for role, part in request.own.given().items()
     }
     loaded = requests[BASELINE].loaded
-    driver = Driver(declared.runs, declared.records, folder / "runs", own_objects, loaded, is_thorough=False)
+    driver = Driver(declared.runs, records, folder / "runs", own_objects, loaded, is_thorough=False)
     check_arms(planned, driver)
 
-    try:
+    with advising(f"Interrupted. The study so far is saved in {folder}: to go on, run this again."):
         run_all(declared, driver, device, progress)
-    except KeyboardInterrupt:  # Training's own advice is to pass `resume`, which a study does not take.
-        advice = f"Interrupted. The study so far is saved in {folder}: to go on, run this again."
-        raise give_advice(KeyboardInterrupt(advice), advice) from None
     return Findings(declared.title, [row_of(declared, name) for name in changes])
 
 
@@ -131,10 +127,10 @@ def plan_alike(requests: dict[str, Request]) -> dict[str, Settings]:
 
 def check_arms(planned: dict[str, Settings], driver: Driver) -> None:
     """Find a mistake in any arm before the first run is trained."""
-    baseline = corpus_for_new_run(planned[BASELINE], driver.loaded)
+    baseline = driver.corpus(planned[BASELINE])
     for name, settings in planned.items():
         refuse_unused_by_penalty(settings)
-        corpus = corpus_for_new_run(settings, driver.loaded)
+        corpus = driver.corpus(settings)
         if corpus.vocab != baseline.vocab or not torch.equal(corpus.test, baseline.test):
             raise ValueError(
                 f"the arm {name!r} has another vocabulary or test text than the baseline, so their perplexities cannot "

@@ -5,12 +5,14 @@ for each task, and yields each task with its result, or with the exception that 
 """
 
 import ctypes
+import math
 import multiprocessing
 import pickle
 import platform
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
@@ -56,9 +58,17 @@ def best_pool(devices: list[str], device: str, to_send: object) -> AbstractConte
 
 
 def run_here(device: str, work: Work, tasks: Sequence[Any], waiting: Callable[[], object]) -> Iterator[tuple[Any, Any]]:
+    last_call = -math.inf
+
+    def after_step(_trainer: object) -> None:
+        nonlocal last_call
+        if time.monotonic() - last_call >= WAIT_SECONDS:
+            last_call = time.monotonic()
+            waiting()
+
     for task in tasks:
         try:
-            outcome = work(task, device, progress=lambda trainer: waiting())
+            outcome = work(task, device, progress=after_step)
         except Exception as error:
             outcome = error
         yield task, outcome

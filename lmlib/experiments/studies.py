@@ -1,6 +1,6 @@
 """A study: a baseline, the arms that are compared with it, and the seeds on which they are measured."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
@@ -13,6 +13,19 @@ BASELINE = "none"  # its name among the arms, which in a grid are named after th
 SEARCH_SEED = 1
 ENOUGH_SEEDS = 3  # With this many fresh seeds, the seed that chose the settings is not counted.
 CORPUS_NAMES = {"ptb": "PTB", "wikitext-2": "WikiText-2"}
+
+
+def counted_seeds(seeds: Iterable[int]) -> list[int]:
+    """The seed that chose the settings may favour them, so it is left out if there are enough others."""
+    ordered = sorted(set(seeds))
+    fresh = [seed for seed in ordered if seed != SEARCH_SEED]
+    return fresh if len(fresh) >= ENOUGH_SEEDS else ordered
+
+
+def fresh_seeds(count: int) -> range:
+    """The seeds to run after the search, so that `counted_seeds` will be left with `count` of them."""
+    first = SEARCH_SEED + 1
+    return range(first, first + (count if count >= ENOUGH_SEEDS else count - 1))
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,10 @@ class Study:
         recipe = "The post's recipe" if preset in ("small", "medium", "large") else f"The {preset} recipe"
         return f"{recipe}, " + (f"{' and '.join(self.tuned)} tuned" if self.tuned else "dropout not tuned")
 
+    @property
+    def counted_seeds(self) -> list[int]:
+        return counted_seeds([SEARCH_SEED, *self.seeds])
+
     def run(self, arm: str = BASELINE, weight: float | None = None, seed: int = SEARCH_SEED) -> Settings:
         if arm in self.arms:
             settings = self.arms[arm]
@@ -60,7 +77,7 @@ class Study:
         """The searches, and then the fresh seeds of every arm that is not still searching."""
         needs_no_search = [BASELINE, *(arm for arm in self.arms if arm not in self.weights)]
         runs = []
-        if len(self.seeds) < ENOUGH_SEEDS:
+        if SEARCH_SEED in self.counted_seeds:
             runs += [self.run(arm) for arm in needs_no_search]
         elif self.weights:
             runs.append(self.run(BASELINE))

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..runs.folders import HISTORY, Job, Run
+from ..runs.folders import HISTORY, Job, Run, holds_run
 from ..runs.history import History
 from ..runs.launch import Progress, prepare_job, run_job
 from ..runs.progress import describe_validation, progress_stream
-from ..runs.stopping import give_advice
+from ..runs.stopping import advising
 from .pool import best_pool, worker_devices
 
 
@@ -52,22 +52,15 @@ def train_together(
                 last_written[name] = written
                 show(name, Run(folder).history)
 
-    unfinished = [each for each in jobs if not is_finished(each.folder)]
+    unfinished = [each for each in jobs if not (holds_run(each.folder) and Run(each.folder).is_finished)]
     devices = worker_devices(device, max(each.job.settings.width for each in jobs))[: len(unfinished)]
-    try:
-        with best_pool(devices, device, [each.job.own for each in jobs]) as pool:
-            for _, outcome in pool(resume_job, jobs, show_news):
-                if isinstance(outcome, Exception):
-                    raise outcome
-                show_news()
-    except KeyboardInterrupt:
-        advice = "Interrupted. The runs are saved: to go on, run this again."
-        raise give_advice(KeyboardInterrupt(advice), advice) from None
+    advice = "Interrupted. The runs are saved: to go on, run this again."
+    with advising(advice), best_pool(devices, device, [each.job.own for each in jobs]) as pool:
+        for _, outcome in pool(resume_job, jobs, show_news):
+            if isinstance(outcome, Exception):
+                raise outcome
+            show_news()
     return {name: Run(folder) for name, _, folder in jobs}
-
-
-def is_finished(folder: Path) -> bool:
-    return (folder / HISTORY).exists() and Run(folder).history.finished
 
 
 def resume_job(named: NamedJob, device: str, progress: Progress = False) -> None:

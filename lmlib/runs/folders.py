@@ -98,6 +98,10 @@ class Run:
         return (self.folder / DIVERGED).exists()
 
     @property
+    def is_finished(self) -> bool:
+        return self._saved_history().finished
+
+    @property
     def can_resume(self) -> bool:
         return self.has_saved and not self.has_diverged
 

@@ -2,6 +2,8 @@
 
 import signal
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 # `kill` sends SIGTERM, and a terminal sends SIGHUP when it closes. Windows has no SIGHUP.
@@ -44,6 +46,15 @@ class Stopper:
             signal.signal(number, handler)
         for number in self.received.intersection(ENDING_SIGNALS):
             signal.raise_signal(number)
+
+
+@contextmanager
+def advising(advice: str) -> Iterator[None]:
+    """If this block is interrupted, give `advice` in place of a single run's, which is to pass `resume`."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise give_advice(KeyboardInterrupt(advice), advice) from None
 
 
 def give_advice(interrupt: BaseException, advice: str) -> BaseException:

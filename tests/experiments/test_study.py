@@ -12,6 +12,7 @@ from torch import nn
 
 import lmlib
 from lmlib.experiments.records import load_records, perplexity_of
+from lmlib.runs import planning
 from lmlib.runs.fingerprints import fingerprint
 from lmlib.runs.trainer import Trainer
 
@@ -78,6 +79,14 @@ def steps(monkeypatch):
     taken, advance = [], Trainer.advance
     monkeypatch.setattr(Trainer, "advance", lambda self, *step: taken.append(self.settings) or advance(self, *step))
     return taken
+
+
+def test_a_readers_file_is_cut_into_tokens_once_for_all_the_runs(study, monkeypatch):
+    loads, load_corpus = [], planning.load_corpus
+    monkeypatch.setattr(planning, "load_corpus", lambda *args, **cut: loads.append(args) or load_corpus(*args, **cut))
+    for calls in (1, 2):  # The second call finds every run recorded, and checks the records against the file.
+        study({"mine": Nothing}, seeds=2)
+        assert len(loads) == calls
 
 
 def as_csv(findings, folder):
