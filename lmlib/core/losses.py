@@ -66,6 +66,10 @@ class SampledSoftmax:
 
         # z_w − log π_w, for each candidate w
         bias = model.decoder_bias.gather(0, candidates) - log_chances
-        logits = F.linear(model.dropout(features), candidate_vectors, bias)
         target_positions = torch.searchsorted(candidates, targets)  # where each target stands among the candidates
-        return F.cross_entropy(logits.flatten(0, 1), target_positions), features, state
+        h = model.dropout(features).flatten(0, 1)
+        return self.cross_entropy(h, candidate_vectors, bias, target_positions), features, state
+
+    def cross_entropy(self, h: Tensor, word_vectors: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+        logits = F.linear(h, word_vectors, bias)
+        return F.cross_entropy(logits, targets)

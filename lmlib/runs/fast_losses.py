@@ -11,6 +11,8 @@ from ..core.losses import SampledSoftmax
 from ..core.networks import State, TiedNetwork
 from .randomness import RandomStream
 
+CANDIDATES_MULTIPLE = 32
+
 
 class RepeatableSampledSoftmax(SampledSoftmax):
     """It draws from a stream of its own, so that the number of samples does not change a seed's dropout masks."""
@@ -38,6 +40,25 @@ class RepeatableSampledSoftmax(SampledSoftmax):
         return candidates, chances[candidates].log().masked_fill(is_spare, math.inf)
 
 
+class FusedSampledSoftmax(RepeatableSampledSoftmax):
+    """The sampled softmax for bfloat16 on a CPU, where converting the logits to float32 and back would be slow."""
+
+    def __init__(self, counts: Tensor, samples: int, random: RandomStream, dtype: torch.dtype) -> None:
+        super().__init__(counts, samples, random)
+        self.buffer = torch.empty(0, dtype=dtype)
+
+    def draw(self, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """oneDNN compiles and keeps a kernel for each number of candidates, so spare ones round that number up."""
+        candidates, log_chances = super().draw(targets)
+        spares = -len(candidates) % CANDIDATES_MULTIPLE
+        candidates = F.pad(candidates, (0, spares), value=int(candidates[-1]))
+        log_chances = F.pad(log_chances, (0, spares), value=math.inf)  # A spare's logit is then −∞.
+        return candidates, log_chances
+
+    def cross_entropy(self, h: Tensor, word_vectors: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+        return fused_cross_entropy(h, word_vectors, bias, targets, self.buffer)
+
+
 class FusedLoss:
     """The exact loss of a tied network on a CPU, at little more than the cost of its matrix products.
 
@@ -55,9 +76,12 @@ class FusedLoss:
         features, state = model.features(F.embedding(inputs, embedding, sparse=True), state)
         features = features.float()
         h = model.dropout(features).flatten(0, 1)
-        with torch.autocast("cpu", enabled=False):  # The decoder takes its precision from the buffer.
-            cross_entropy = FusedDecoder.apply(h, embedding, model.decoder_bias, targets.flatten(), self.buffer)
-        return cross_entropy, features, state
+        return fused_cross_entropy(h, embedding, model.decoder_bias, targets.flatten(), self.buffer), features, state
+
+
+def fused_cross_entropy(h: Tensor, word_vectors: Tensor, bias: Tensor, targets: Tensor, buffer: Tensor) -> Tensor:
+    with torch.autocast("cpu", enabled=False):  # The decoder takes its precision from the buffer.
+        return FusedDecoder.apply(h, word_vectors, bias, targets, buffer)
 
 
 class FusedDecoder(torch.autograd.Function):
@@ -76,7 +100,8 @@ class FusedDecoder(torch.autograd.Function):
         ctx.save_for_backward(rounded_h, rounded_embedding, buffer)
         if target_probs.min() > 1e-35:
             return -target_probs.log().mean()
-        return F.cross_entropy(F.linear(h, embedding, bias), targets)  # A probability underflowed, so use logarithms.
+        # A probability has underflowed, so we need logarithms.
+        return F.cross_entropy(F.linear(h.to(embedding.dtype), embedding, bias), targets)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None, None]:

@@ -13,22 +13,20 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-SMALLEST_HIDDEN_SIZE = 512  # Below this, a loop in Python costs about as much as it saves.
-
 # Each takes the gradient for the function's output, and that output. It returns the gradient for the function's input.
 sigmoid_backward = torch.ops.aten.sigmoid_backward
 tanh_backward = torch.ops.aten.tanh_backward
 
 
 class FastLSTM(TorchFunctionMode):
-    """Inside this, a wide `nn.LSTM` with one layer and PyTorch's default options is computed by `lstm_layer`."""
+    """Inside this, an `nn.LSTM` with one layer and PyTorch's default options is computed by `lstm_layer`."""
 
     def __torch_function__(self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if function is torch.lstm and isinstance(args[1], tuple | list):  # A packed sequence has other arguments.
             inputs, (hidden, cell), weights, has_biases, *_, batch_first = args
             # More layers, a second direction or a projection would each bring more weights than these four.
             is_plain = has_biases and len(weights) == 4 and not batch_first
-            if is_plain and hidden.shape[-1] >= SMALLEST_HIDDEN_SIZE and torch.backends.mkldnn.enabled:
+            if is_plain and torch.backends.mkldnn.enabled:
                 return lstm_layer(inputs, hidden, cell, *weights)
         return function(*args, **(kwargs or {}))
 

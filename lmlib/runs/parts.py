@@ -13,7 +13,7 @@ from ..core.corpus import Vocabulary
 from ..core.losses import Loss, exact_loss
 from ..core.penalties import AngleLoss, NoPenalty, NormalizedCenterLoss, PlainCenterLoss, ShrinkageLoss
 from .architectures import ARCHITECTURES, instantiate
-from .fast_losses import FusedLoss, RepeatableSampledSoftmax
+from .fast_losses import FusedLoss, FusedSampledSoftmax, RepeatableSampledSoftmax
 from .lazy import LazyAdamW
 from .randomness import RandomStream, seeded
 from .recipes import is_custom
@@ -120,7 +120,10 @@ def build_loss(settings: Settings, own: OwnParts, counts: Tensor, dtype: torch.d
     if own.loss is not None:
         return partial(exact_loss, criterion=partial(call_own_loss, own.loss))
     if settings.samples:
-        return RepeatableSampledSoftmax(counts, settings.samples, RandomStream(settings.seed, "samples", device))
+        random = RandomStream(settings.seed, "samples", device)
+        if dtype == torch.bfloat16:
+            return FusedSampledSoftmax(counts, settings.samples, random, dtype)
+        return RepeatableSampledSoftmax(counts, settings.samples, random)
     if settings.step == "fast" and device.type == "cpu":
         return FusedLoss(dtype)
     return exact_loss

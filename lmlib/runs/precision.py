@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -15,10 +15,15 @@ from ..core.model import evaluating
 from ..core.networks import State, map_state
 from .devices import has_native_bfloat16, is_amd
 from .fast_lstm import FastLSTM
+from .recipes import RECURRENT, is_custom
 from .settings import Settings
 
-WIDEST_FOR_BFLOAT16 = 1024  # In bfloat16, a wider LSTM layer can be slower than in float32: see docs/speed.md.
-LARGE_PRODUCT = 10_000_000  # multiplications. Below this, preparing oneDNN's kernel costs more than it saves.
+# Two hidden sizes. From the first on, `FastLSTM` is clearly quicker than PyTorch's kernel for bfloat16. Above the
+# second that kernel is slower than float32, and a reader's network may have a kind of LSTM that is left to it.
+NARROWEST_FOR_FAST_LSTM = 512
+WIDEST_OWN_NETWORK = 1024
+LARGE_PRODUCT = 3_000_000  # multiplications. Below this, preparing oneDNN's kernel costs more than it saves.
+SHORT_SEQUENCE = 4  # tokens
 BACKENDS: Any = torch.backends
 
 
@@ -29,7 +34,9 @@ def choose_precision(settings: Settings, device: torch.device, earlier: str | No
     """
     if settings.precision == "auto":
         is_possible = device.type == "cpu" and settings.step == "fast" and has_native_bfloat16()
-        is_faster = settings.width <= WIDEST_FOR_BFLOAT16 and settings.architecture != "transformer"
+        is_faster = settings.architecture in RECURRENT
+        if is_custom(settings.architecture):
+            is_faster = settings.width <= WIDEST_OWN_NETWORK
         preferred = earlier or ("bfloat16" if is_faster else "float32")
         return preferred if is_possible else "float32"
     if settings.precision == "bfloat16" and device.type != "cpu":  # A recorded command should run on any machine.
@@ -40,11 +47,12 @@ def choose_precision(settings: Settings, device: torch.device, earlier: str | No
     return settings.precision
 
 
-def in_bfloat16(loss: Loss) -> Loss:
+def in_bfloat16(loss: Loss, width: int) -> Loss:
     """The same loss, with its matrix products in bfloat16. What it returns is in float32 again."""
+    faster_layers = FastLSTM if width >= NARROWEST_FOR_FAST_LSTM else nullcontext
 
     def mixed_loss(model: Any, inputs: Tensor, targets: Tensor, state: State) -> tuple[Tensor, Tensor, State]:
-        with autocast_to_bfloat16(), FastLSTM():
+        with autocast_to_bfloat16(), faster_layers():
             cross_entropy, features, state = loss(model, inputs, targets, state)
         return cross_entropy, features.float(), map_state(widen, state)
 
@@ -54,9 +62,9 @@ def in_bfloat16(loss: Loss) -> Loss:
     return mixed_loss
 
 
-def runs_in_bfloat16(model: Any, inputs: Tensor, targets: Tensor) -> bool:
+def runs_in_bfloat16(model: Any, width: int, inputs: Tensor, targets: Tensor) -> bool:
     """A reader's layers may combine the two precisions in a way that PyTorch refuses. Only trying them can tell."""
-    loss = in_bfloat16(exact_loss)
+    loss = in_bfloat16(exact_loss, width)
     try:
         with evaluating(model), torch.enable_grad():
             _, _, state = loss(model, inputs[:2], targets[:2], None)
@@ -97,6 +105,14 @@ def full_precision() -> Iterator[None]:
         stack.enter_context(temporarily(BACKENDS.cudnn, "enabled", False))
         if is_amd() and BACKENDS.mkldnn.is_available() and BACKENDS.mkldnn.enabled:
             stack.enter_context(LinearThroughOneDNN())
+        yield
+
+
+@contextmanager
+def continuing_text(new_tokens: int) -> Iterator[None]:
+    """As `full_precision`. oneDNN's LSTM rearranges its weights in every call, which a few tokens do not repay."""
+    use_onednn = BACKENDS.mkldnn.enabled and new_tokens > SHORT_SEQUENCE
+    with full_precision(), temporarily(BACKENDS.mkldnn, "enabled", use_onednn):
         yield
 
 

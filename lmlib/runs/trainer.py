@@ -65,7 +65,7 @@ class Trainer:
             feature_size = check_protocol(self.model, device)
             self.penalty = build_penalty(settings, own.penalty, len(corpus.vocab), feature_size).to(device)
             is_untried = own.architecture is not None and settings.precision == "auto" and precision == "bfloat16"
-            if is_untried and not runs_in_bfloat16(self.model, *self.batches[0]):
+            if is_untried and not runs_in_bfloat16(self.model, settings.width, *self.batches[0]):
                 precision = "float32"
         # A checkpoint compares a reader's penalty with these digests, to see which attributes training has changed.
         self.initial_digests = {} if own.penalty is None else attribute_digests(self.penalty)
@@ -79,7 +79,7 @@ class Trainer:
             self.model.embedding.sparse = True  # Its gradient then holds only the used rows. Clipping cannot take that.
 
         loss = build_loss(settings, own, counts, getattr(torch, precision), device)
-        self.loss = in_bfloat16(loss) if precision == "bfloat16" else loss
+        self.loss = in_bfloat16(loss, settings.width) if precision == "bfloat16" else loss
         self.sampler = loss if isinstance(loss, RepeatableSampledSoftmax) else None
         step = "sampled" if settings.samples else "fast" if isinstance(loss, FusedLoss) else "plain"
         self.environment = describe(device) | {"precision": precision, "step": step}

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ..core.model import LanguageModel, check_model
 from ..core.sampling import next_logits, sampling_distribution
+from ..runs.precision import continuing_text
 from .windows import MAX_CONTEXT, SlidingWindow
 
 MAX_WORDS = 100_000
@@ -90,7 +91,8 @@ def _next_logits(model: LanguageModel, ids: Tensor, state: Any) -> tuple[Tensor,
     if isinstance(model, SlidingWindow):
         logits, state = model.continue_text(ids, state)
     else:
-        logits, state = next_logits(model, ids, state)
+        with continuing_text(len(ids)):
+            logits, state = next_logits(model, ids, state)
     return logits[: len(model.vocab)], state  # A pretrained model may have further logits, which are only padding.
 
 

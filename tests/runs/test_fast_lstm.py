@@ -15,10 +15,9 @@ SIZE = 24
 
 @pytest.fixture(autouse=True)
 def calls(monkeypatch):
-    """Small layers count as wide. The list grows each time the hand-written layer is used."""
+    """The list grows each time the hand-written layer is used."""
     seen = []
     layer = fast_lstm.lstm_layer
-    monkeypatch.setattr(fast_lstm, "SMALLEST_HIDDEN_SIZE", SIZE)
     monkeypatch.setattr(fast_lstm, "lstm_layer", lambda *args: seen.append(1) or layer(*args))
     torch.manual_seed(0)
     return seen
@@ -49,20 +48,20 @@ def test_every_output_and_gradient_equals_pytorchs_in_float32(seq_len, batch_siz
 
 
 @pytest.mark.skipif(not has_native_bfloat16(), reason="this processor has no bfloat16")
-def test_training_in_bfloat16_uses_it_and_stays_close_to_float32(calls):
+@pytest.mark.parametrize(("width", "is_used"), [(384, False), (650, True)])
+def test_a_wide_network_in_bfloat16_uses_it_and_stays_close_to_float32(width, is_used, calls):
     layer, inputs, state = example(35, 20, has_state=True)
-    loss = in_bfloat16(lambda model, inputs, targets, state: (None, *model(inputs, state)))
+    loss = in_bfloat16(lambda model, inputs, targets, state: (None, *model(inputs, state)), width)
     expected = results_and_gradients(layer, inputs, state, layer)
     found = results_and_gradients(layer, inputs, state, lambda inputs, state: loss(layer, inputs, None, state)[1:])
-    assert calls == [1]
+    assert bool(calls) == is_used
     for ours, theirs in zip(found, expected, strict=True):
-        assert (ours - theirs).norm() < 0.01 * theirs.norm()
+        assert (ours - theirs).norm() < (0.01 if is_used else 0.03) * theirs.norm()
 
 
 @pytest.mark.parametrize(
     "options",
     [
-        {"hidden_size": SIZE - 1},
         {"num_layers": 2},
         {"num_layers": 2, "bias": False},
         {"bias": False},

@@ -60,7 +60,7 @@ def model(tiny_corpus):
 
 def both_steps(model, penalty, dtype):
     twin, twins_penalty = copy.deepcopy((model, penalty))
-    fused = precision.in_bfloat16(FusedLoss(dtype)) if dtype == torch.bfloat16 else FusedLoss(dtype)
+    fused = precision.in_bfloat16(FusedLoss(dtype), 8) if dtype == torch.bfloat16 else FusedLoss(dtype)
     return (exact_loss, twin, twins_penalty), (fused, model, penalty)
 
 

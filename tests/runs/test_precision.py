@@ -18,7 +18,9 @@ CPU = torch.device("cpu")
     [
         (True, {}, None, "bfloat16"),
         (True, {"preset": "medium"}, None, "bfloat16"),
-        (True, {"preset": "large"}, None, "float32"),
+        (True, {"preset": "large"}, None, "bfloat16"),
+        (True, {"architecture": "custom:Mine", "step": "fast"}, None, "bfloat16"),
+        (True, {"architecture": "custom:Mine", "step": "fast", "preset": "large"}, None, "float32"),
         (True, {"architecture": "transformer"}, None, "float32"),
         (False, {}, None, "float32"),
         (True, {"step": "plain"}, None, "float32"),

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 import lmlib
 from lmlib.core.losses import SampledSoftmax, exact_loss
 from lmlib.runs.architectures import ARCHITECTURES
-from lmlib.runs.fast_losses import RepeatableSampledSoftmax
+from lmlib.runs.fast_losses import CANDIDATES_MULTIPLE, FusedSampledSoftmax, RepeatableSampledSoftmax
 from lmlib.runs.randomness import RandomStream
 from lmlib.runs.settings import PENALTIES
 from lmlib.runs.trainer import Trainer
@@ -63,6 +63,17 @@ def test_with_every_word_a_candidate_it_is_the_exact_loss(model, block):
     every_word = partial(RepeatableSampledSoftmax(counts, 10**6, random), model)
     exact = loss_and_gradients(model, partial(exact_loss, model), block)
     torch.testing.assert_close(loss_and_gradients(model, every_word, block), exact)
+
+
+@pytest.mark.parametrize("samples", [1, 5, 10**6])
+def test_the_fused_version_and_its_spare_candidates_change_no_gradient(model, block, samples):
+    counts, cpu = 100 / torch.arange(1, len(model.vocab) + 1), torch.device("cpu")
+    plain = RepeatableSampledSoftmax(counts, samples, RandomStream(0, "samples", cpu))
+    fused = FusedSampledSoftmax(counts, samples, RandomStream(0, "samples", cpu), torch.float32)
+    expected = loss_and_gradients(model, partial(plain, model), block)
+    torch.testing.assert_close(loss_and_gradients(model, partial(fused, model), block), expected)
+    candidates, log_chances = fused.draw(block[1].flatten())
+    assert len(candidates) % CANDIDATES_MULTIPLE == 0 and log_chances[-1] == math.inf
 
 
 def test_sampling_leaves_the_dropout_masks_alone(tiny_settings, tiny_corpus):
