@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 IGNORE = -100  # PyTorch's mark for a target that is padding: it only fills a gap in a batch, and is not scored.
+LOGITS_IN_CACHE = 500_000  # So many float32 numbers take 2 MB, which fits in a processor's cache.
 
 
 def cross_entropy(logits: Tensor, targets: Tensor, ignore_index: int = IGNORE) -> float:
@@ -87,10 +88,16 @@ def target_log_probs(logits: Tensor, targets: Tensor, ignore_index: int = IGNORE
 
 def pick_log_probs(logits: Tensor, targets: Tensor) -> Tensor:
     """log q(x) = z_x − log Σ exp(z_w), for the logits z (..., V) and each target x (...)."""
-    all_log_probs = at_least_float32(logits).log_softmax(-1)
-    # From each row of V numbers, gather() takes the one at the target's position.
-    positions = targets.to(logits.device).unsqueeze(-1)
-    return all_log_probs.gather(-1, positions).squeeze(-1)
+    vocab_size = logits.shape[-1]
+    all_rows = logits.reshape(-1, vocab_size)
+    all_positions = targets.to(logits.device).reshape(-1, 1)
+    # A CPU is quickest with a few rows at a time, and a GPU with all of them at once.
+    rows_at_once = max(1, LOGITS_IN_CACHE // vocab_size if logits.is_cpu else len(all_rows))
+    picked = []
+    for rows, positions in zip(all_rows.split(rows_at_once), all_positions.split(rows_at_once), strict=True):
+        log_probs = at_least_float32(rows).log_softmax(-1)
+        picked.append(log_probs.gather(-1, positions))  # From each row, this takes the number at the target's position.
+    return torch.cat(picked).view(targets.shape)
 
 
 def check_no_nan(log_probs: Tensor) -> None:

@@ -1,6 +1,6 @@
 """Writing new text: turn the logits into a distribution, draw a token from it, and give that token to the model."""
 
-import math
+import sys
 from collections.abc import Callable, Iterator
 from numbers import Integral, Real
 from typing import Any
@@ -30,8 +30,9 @@ def temper(logits: Tensor, temperature: float) -> Tensor:
         return F.one_hot(logits.argmax(-1), logits.shape[-1]).double()
     # Subtracting the largest logit does not change the softmax, and it stops a tiny temperature from overflowing.
     gaps = logits - largest
-    is_impossible = gaps == -math.inf  # Such a token stays impossible, even at an infinite temperature.
-    return torch.where(is_impossible, gaps, gaps / temperature).softmax(-1)
+    # An impossible token has a gap of −∞, and −∞ / ∞ would be NaN. So the largest float stands in for infinity.
+    gaps /= min(float(temperature), sys.float_info.max)
+    return gaps.softmax(-1)
 
 
 def sampling_distribution(

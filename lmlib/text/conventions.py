@@ -96,6 +96,9 @@ def _ptb(paragraph: str, known: Container[str]) -> Iterator[str]:
 def _ptb_tokens(text: str, known: Container[str]) -> Iterator[str]:
     for match in _PTB_TOKEN.finditer(text):
         word = match["word"]
+        if word == match[0] and word.isalpha() and word not in ("n", "cannot"):  # Most words need no rule.
+            yield word
+            continue
         before = text[max(match.start() - 2, 0) : match.start()]
         after = text[match.end() : match.end() + 2]
         if match["same"]:

@@ -2,11 +2,13 @@ import math
 
 import pytest
 import torch
+import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
 from lmlib import Score, cross_entropy, effective_vocabulary, perplexity
+from lmlib.core.metrics import pick_log_probs
 
 quick = settings(derandomize=True, max_examples=30, deadline=None, database=None)
 
@@ -149,3 +151,12 @@ def test_probabilities_are_refused_with_the_mend(dtype):
     assert perplexity(probs, torch.tensor([0, 0])) == approx(
         math.sqrt(1.449 * 2), rel=0.01
     )  # One row is no distribution.
+
+
+@pytest.mark.parametrize("logits_in_cache", [1, 20, 10**6])
+def test_it_makes_no_difference_how_many_rows_are_scored_at_once(monkeypatch, logits_in_cache):
+    monkeypatch.setattr("lmlib.core.metrics.LOGITS_IN_CACHE", logits_in_cache)
+    torch.manual_seed(0)
+    logits, targets = torch.randn(3, 5, 7).transpose(0, 1), torch.randint(7, (5, 3))
+    expected = -F.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
+    torch.testing.assert_close(pick_log_probs(logits, targets), expected.view(5, 3))
