@@ -15,15 +15,20 @@ def surprisal_curve(tokens: Sequence[str], probs: Sequence[float]) -> Picture:
     """The curve −log q, with a point on it for each token."""
     picture = Picture("surprisal against probability, with a point for each token")
     ax = picture.subplots()
-    grid = np.geomspace(min(0.01, *probs), 1, 200)
+    grid = np.geomspace(min(q for q in [0.01, *probs] if q > 0), 1, 200)
     ax.plot(grid, -np.log(grid), color=RED)
     names: dict[float, list[str]] = {}  # tokens that share a point share a label
     for token, q in zip(tokens, probs, strict=True):
         names.setdefault(q, []).append(token)
     for q, group in names.items():
-        point = q, -math.log(q)
-        ax.plot(*point, "o", color=INK, markersize=6)
-        ax.annotate(", ".join(dict.fromkeys(group)), point, (3, 7), textcoords="offset points")
+        label = ", ".join(dict.fromkeys(group))
+        if q > 0:
+            point, marker = (q, -math.log(q)), "o"
+        else:  # An arrowhead at the top of the curve stands for a point that no axis could reach.
+            point, marker = (q, -math.log(grid[0])), "^"
+            label += " (infinite surprisal)"
+        ax.plot(*point, marker, color=INK, markersize=6, clip_on=False)
+        ax.annotate(label, point, (3, 7) if q > 0 else (10, -4), textcoords="offset points")
     ax.set(xlabel="probability given to the true token", ylabel="surprisal (nats)", xlim=(0, 1.02), ylim=(0, None))
     ax.set_title("The less probable the true token, the greater the surprisal")
     ax.grid(alpha=0.25)

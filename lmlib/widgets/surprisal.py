@@ -18,8 +18,9 @@ SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 class TokenProbabilities(FigureExplorer):
     @house_style()
     def __init__(self, tokens: Sequence[str], probs: Sequence[float]) -> None:
-        if not tokens or len(tokens) != len(probs) or not all(10**LOWEST_POWER <= p <= 1 for p in probs):
-            raise ValueError(f"give each token one probability, from {10**LOWEST_POWER} to 1")
+        if not tokens or len(tokens) != len(probs) or not all(0 <= p <= 1 for p in probs):
+            raise ValueError("give each token one probability, from 0 to 1")
+        probs = [max(p, 10**LOWEST_POWER) for p in probs]  # A logarithmic slider cannot reach 0.
         picture = Picture("each token's surprisal, and their mean", 7.5, 2.9)
         ax = picture.subplots()
         self.bars = ax.bar(range(len(tokens)), 0, tick_label=list(tokens))

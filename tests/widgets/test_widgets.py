@@ -360,7 +360,7 @@ def test_token_probabilities():
     assert list(move(widget, q0=1, q1=1, q2=1).values()) == ["0.000 nats", "1", "none"]
     assert list(move(widget, q1=1e-6).values()) == ["4.605 nats", "100", "100%"]
     with pytest.raises(ValueError, match="one probability"):
-        widgets.TokenProbabilities(["a"], [0])
+        widgets.TokenProbabilities(["a"], [1.5])
 
 
 def test_model_and_truth():
