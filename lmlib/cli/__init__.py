@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
+from ..runs.memory import keep_freed_memory
 from . import lab, scoring, training
 from .common import note
 
@@ -19,6 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # for a character that the console lacks
     options = vars(build_parser().parse_args(argv))
     command = options.pop("run")
+    keep_freed_memory()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: note(f"lmlib: note: {message}")

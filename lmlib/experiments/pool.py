@@ -4,11 +4,9 @@ A pool is a function of some work, a list of tasks, and a function to call while
 for each task, and yields each task with its result, or with the exception that it raised, as soon as it has ended.
 """
 
-import ctypes
 import math
 import multiprocessing
 import pickle
-import platform
 import signal
 import sys
 import threading
@@ -26,12 +24,12 @@ import torch
 from tqdm import tqdm
 
 from ..runs.devices import find_device
+from ..runs.memory import keep_freed_memory
 from ..runs.stopping import Stopper
 
 Work = Callable[..., Any]
 Pool = Callable[[Work, Sequence[Any], Callable[[], object]], Iterator[tuple[Any, Any]]]
 WAIT_SECONDS = 0.25
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # the names of two options in glibc's malloc.h
 ONE_AT_A_TIME = threading.Lock()  # Runs in the threads of one process would share PyTorch's random numbers.
 
 
@@ -180,15 +178,3 @@ def run_on_dask_worker(work: Work, task: Any, device: str) -> Any:
     keep_freed_memory()
     with ONE_AT_A_TIME:
         return work(task, device)
-
-
-def keep_freed_memory() -> None:
-    """Have glibc keep the memory that one training step frees, because the next step will ask for it again.
-
-    By default it gives a large model's gradients back to the system after every step. Dask has it give everything
-    back, which nearly doubles the time of a small model's step.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)  # the largest value that glibc accepts
-        libc.mallopt(M_TRIM_THRESHOLD, 2**30)

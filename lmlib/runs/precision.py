@@ -23,6 +23,7 @@ from .settings import Settings
 NARROWEST_FOR_FAST_LSTM = 512
 WIDEST_OWN_NETWORK = 1024
 LARGE_PRODUCT = 3_000_000  # multiplications. Below this, preparing oneDNN's kernel costs more than it saves.
+FEW_ROWS = 256  # Without AVX-512, oneDNN is quicker than MKL only for an input of at most this many rows.
 SHORT_SEQUENCE = 4  # tokens
 BACKENDS: Any = torch.backends
 
@@ -139,14 +140,21 @@ def temporarily(owner: Any, name: str, value: Any) -> Iterator[None]:
         setattr(owner, name, before)
 
 
+def onednn_is_quicker(rows: int, weight: Tensor) -> bool:
+    """PyTorch's usual library, MKL, does not use AVX-512 on AMD's processors. oneDNN does, and is twice as fast."""
+    if rows * weight.numel() <= LARGE_PRODUCT:
+        return False
+    return rows <= FEW_ROWS or BACKENDS.cpu.get_cpu_capability() == "AVX512"
+
+
 class LinearThroughOneDNN(TorchFunctionMode):
-    """Inside this, a large float32 `F.linear` is computed by oneDNN. On AMD's processors it is twice as fast as MKL."""
+    """Inside this, a float32 `F.linear` is computed by oneDNN wherever that is quicker on AMD's processors."""
 
     def __torch_function__(self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if function is F.linear and not kwargs and not torch.is_grad_enabled():
             inputs, weight = args[:2]
             is_float32 = weight.is_cpu and weight.ndim == 2 and inputs.dtype == weight.dtype == torch.float32
-            if is_float32 and inputs.ndim > 1 and inputs.numel() * len(weight) > LARGE_PRODUCT:
+            if is_float32 and inputs.ndim > 1 and onednn_is_quicker(inputs.shape[:-1].numel(), weight):
                 bias = args[2] if len(args) > 2 else None
                 return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
         return function(*args, **(kwargs or {}))

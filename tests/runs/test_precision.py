@@ -64,6 +64,15 @@ def test_onednns_product_is_a_float32_product_whatever_the_layout(has_bias):
         assert (ours - exact).abs().max() < 1e-4
 
 
+@pytest.mark.parametrize(
+    ("instructions", "rows", "expected"),
+    [("AVX512", 700, True), ("AVX2", 700, False), ("AVX2", 200, True), ("AVX512", 1, False)],
+)
+def test_onednn_gets_only_the_products_that_it_is_quicker_at(monkeypatch, instructions, rows, expected):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
+    assert precision.onednn_is_quicker(rows, torch.empty(10_000, 128)) == expected
+
+
 def test_a_card_may_use_tf32_in_training_and_not_in_scoring():
     products = torch.backends.cuda.matmul
     with precision.allowing_tf32(torch.device("cuda")):
