@@ -18,7 +18,7 @@ from torch import Tensor, nn
 import lmlib
 from lmlib.core.networks import State
 from lmlib.experiments.benchmark import lmlib_loop, memory_samples, ordinary_loop
-from lmlib.runs.devices import describe
+from lmlib.runs.devices import describe, has_native_bfloat16
 from lmlib.runs.planning import plan, read_arguments
 from lmlib.runs.trainer import Trainer
 
@@ -47,7 +47,10 @@ def trainer_for(corpus: str = "ptb", **options: object) -> Trainer:
 
 def training() -> None:
     """`lmlib train` as a whole process, against an epoch of the ordinary loop that is timed before and after it."""
-    for corpus, precision in (("ptb", "auto"), ("ptb", "float32"), ("wikitext-2", "auto")):
+    cases = [("ptb", "auto"), ("wikitext-2", "auto")]
+    if has_native_bfloat16():  # Without it, "auto" is float32 already.
+        cases.append(("ptb", "float32"))
+    for corpus, precision in cases:
         small = trainer_for(corpus, preset="small")
         ordinary_step = ordinary_loop(small)
         step_seconds = [seconds_of(ordinary_step) for _ in range(20)]
@@ -83,8 +86,11 @@ def own_network() -> None:
 
 
 def precision() -> None:
+    if not has_native_bfloat16():
+        print("This processor has no bfloat16, so there are no precisions to compare")
+        return
     cases = [{"preset": preset} for preset in ("quick", "strong", "small", "medium", "large")]
-    cases += [{"preset": "large", "width": 1024}, {"architecture": "gru"}, {"architecture": "transformer"}]
+    cases += [{"architecture": "gru"}, {"architecture": "transformer"}]
     for options in cases:
         steps = [lmlib_loop(trainer_for(precision=each, **options)) for each in ("float32", "bfloat16")]
         repeats = 1 if options.get("preset") in ("medium", "large") else 8
