@@ -1,6 +1,6 @@
 """Time lmlib's other calls against plain code for the same job: python scripts/benchmark_calls.py [PART ...]
 
-It prints the figures of "Other calls" in docs/speed.md: lmlib's time over the plain code's, on a small and a large input.
+It prints lmlib's time over the plain code's, on a small and a large input, for "Other calls" in docs/speed.md.
 All the parts take about four minutes on two cores, which must be doing nothing else.
 """
 
