@@ -65,9 +65,9 @@ def _spaces(paragraph: str, known: Container[str]) -> Iterator[str]:
             yield from _plain(chunk, known)
 
 
+# The site's front page uses these patterns too, so they must be ones that JavaScript can read.
 _PTB_TOKEN = regex.compile(
-    r"(?P<ordinary>(?:(?!n |cannot )[a-z]++ ){1,50})"  # a run of words that need no rule, which is most of any text
-    r"|(?P<same><unk>"  # what the corpus writes just as it stands:
+    r"(?P<same><unk>"  # what the corpus writes just as it stands:
     rf"|(?<!\S){_CLITIC}(?!\p{{L}})"  # an ending that is already split off, as in "did n't"
     r"|(?:us|hk|c|a)\$|\\\*(?:\\\*)?|[$#&]"  # currencies, the corpus's footnote marks, and the signs that it keeps
     r"|(?<=s ?)'(?!\p{L}))"  # the apostrophe of "investors'"
@@ -96,10 +96,10 @@ def _ptb(paragraph: str, known: Container[str]) -> Iterator[str]:
 
 def _ptb_tokens(text: str, known: Container[str]) -> Iterator[str]:
     for match in _PTB_TOKEN.finditer(text):
-        if match["ordinary"]:
-            yield from match["ordinary"].split()
-            continue
         word = match["word"]
+        if word == match[0] and word.isalpha() and word not in ("n", "cannot"):  # Most words need no rule.
+            yield word
+            continue
         before = text[max(match.start() - 2, 0) : match.start()]
         after = text[match.end() : match.end() + 2]
         if match["same"]:
